@@ -191,8 +191,19 @@ def log_normal(seed: int, noise: float = 1) -> Lab:
 
 
 def glitch(seed: int, noise: float = 1) -> Lab:
-    """One reading, among the first 40, is 15σ too high."""
-    return replace(linear(seed, noise), glitch=int(np.random.default_rng([seed, 2]).integers(40)))
+    return _with_glitch(linear(seed, noise), seed)
+
+
+def peak_glitch(seed: int, noise: float = 1) -> Lab:
+    return _with_glitch(peak(seed, noise), seed)
+
+
+def multiplying_glitch(seed: int, noise: float = 1) -> Lab:
+    return _with_glitch(multiplying(seed, noise), seed)
+
+
+def switch_glitch(seed: int, noise: float = 1) -> Lab:
+    return _with_glitch(switch(seed, noise), seed)
 
 
 def threshold(seed: int, noise: float = 1) -> Lab:
@@ -265,6 +276,11 @@ def censored_log(seed: int, noise: float = 1) -> Lab:
     return replace(lab, detection_limit=float(np.quantile(lab.truths, 1 / 3)))
 
 
+def _with_glitch(lab: Lab, seed: int) -> Lab:
+    """One reading, in the first half of the budget, is 15σ too high."""
+    return replace(lab, glitch=int(np.random.default_rng([seed, 2]).integers(lab.budget // 2)))
+
+
 def _screen(function: Callable[[Columns], Floats], noise_sd: float, reader: Reader | None = None) -> Lab:
     return Lab(SpaceSpec(factors=SCREEN), function, noise_sd, 80, IDLE, reader)
 
@@ -302,7 +318,20 @@ def _lookup(levels: Sequence[Level], values: Floats, column: NDArray) -> Floats:
 
 
 # Each takes a seed, and a multiple of its usual noise. Constants may be chosen on the first group only.
-DEVELOPMENT = (linear, peak, wide_grid, multiplying, equal, log_normal, glitch, saturation, declared_log, censored)
+DEVELOPMENT = (
+    linear,
+    peak,
+    wide_grid,
+    multiplying,
+    equal,
+    log_normal,
+    glitch,
+    peak_glitch,
+    multiplying_glitch,
+    saturation,
+    declared_log,
+    censored,
+)
 REPORT_ONLY = (
     decades,
     two_peaks,
@@ -314,5 +343,6 @@ REPORT_ONLY = (
     switch,
     declared_pass_fail,
     censored_log,
+    switch_glitch,
 )
 LABS: dict[str, Callable[..., Lab]] = {make.__name__: make for make in DEVELOPMENT + REPORT_ONLY}

@@ -13,11 +13,9 @@ from core.arrays import Floats
 from core.dataset import Dataset
 from core.estimate import Importance
 from core.estimators.anova import Anova, modelled_factors, square_root
-from core.estimators.checks import on_log_scale
 from core.estimators.constants import CONSTANTS
 from core.estimators.fit import Fit
-from core.estimators.popart import term_columns
-from core.estimators.regression import Regression, working_columns
+from core.estimators.regression import Regression
 from core.estimators.sample import Sample
 from core.estimators.scaling import trusted
 from core.estimators.stepwise import Candidate, Found, baseline, f_tests, forward, product, with_columns
@@ -27,17 +25,22 @@ from core.study import Study
 
 @dataclass(frozen=True)
 class Tests:
-    level_share: float = 0.5
+    level_share: float = 0.6
     """Of δ, for factors with no established effect. Their errors and the intervals' mostly fall in the same studies."""
+    bent: float = 0.5
+    """Ranks are tested, unless the established effects leave less than this share as much of the values unexplained."""
     entry: float = 0.5
     """A term enters the search at this level, after Bonferroni's correction, since large ones hide each other."""
     widest: float = 1 / 8
     """Of the cells. An interaction with more columns would fit single responses, and take their noise for its own."""
+    pair_share: float = 0.3
+    """The level of the test of a factor's interactions, over that of its main effect."""
     most_pairs: int = 3_000
     evident: float = 4.2
     """The 2% point of a one-sided likelihood ratio test. A random function short of it only fits noise."""
     few_cells: int = 24
-    """Among more cells the noise is judged between them, since repeats of the best may be unusually quiet."""
+    """Among more cells ranks are fine enough to test, and the noise is judged between cells, since repeats of the best
+    may be unusually quiet."""
 
 
 TESTS = Tests()
@@ -53,16 +56,25 @@ def importances(study: Study, dataset: Dataset, fit: Fit) -> tuple[Importance, .
     if factors and len(np.unique(dataset.kept.values)) > 1:
         dataset = trusted(study, dataset.kept)
         sample = Sample.of(model, dataset)
-        # An inert factor is inert on every scale, censored too, so it is tested on one where the noise is even.
-        logged = on_log_scale(dataset, sample, working_columns(sample, term_columns(model, fit.selected)))
-        search = _Search(logged or replace(sample, floor=max(sample.floor, sample.resolution**2 / 12)), named)
-        named |= search.significant(TESTS.level_share * study.options.delta)
-        shares = search.shares(named)
+        # An inert factor is inert on every scale. Ranks tame long tails, but bend effects that add up.
+        search = plain = _Search(replace(sample, floor=max(sample.floor, sample.resolution**2 / 12)), named)
+        if len(sample) > TESTS.few_cells:
+            ranked = _Search(_ranked(sample, dataset.levelled), named)
+            search = plain if plain.unexplained < TESTS.bent * ranked.unexplained else ranked
+        named = named | search.significant(TESTS.level_share * study.options.delta)
+        shares = plain.shares(named)
     found = (
         Importance(study.space.factors[at].name, place in named, float(shares[place]))
         for place, at in enumerate(factors)
     )
     return tuple(sorted(found, key=lambda each: (-each.share, not each.matters)))
+
+
+def _ranked(sample: Sample, values: Floats) -> Sample:
+    """With the (n,) values replaced by their mid-ranks on (0, 1), in which replicates share their say."""
+    place = np.unique(values, return_inverse=True)[1]
+    votes = np.bincount(place, sample.votes) / sample.votes.sum()
+    return replace(sample.holding((np.cumsum(votes) - votes / 2)[place]), floor=1 / 12 / len(votes) ** 2)
 
 
 class _Search:
@@ -74,18 +86,30 @@ class _Search:
         self._anova, self._named = anova, named
         self._roots = np.sqrt(anova.sample.weights)[:, None]
         self._base = baseline(anova.sample)
+        self._start = self._beside(self._base, named)
+
+    @property
+    def unexplained(self) -> float:
+        """The share of the variation that the main effects of the named factors leave."""
+        return self._start.error.total / self._base.error.total if self._base.error.total else 1.0
 
     def significant(self, level: float) -> set[int]:
         """Those not named yet that pass their test, of which any inert one does with the chance `level`."""
         anova = self._anova
         if not (others := set(range(len(anova.factors))) - self._named):
             return set()
-        start = with_columns(self._base, [self._roots * anova.line(at) for at in self._named])
-        found = list(islice(forward(start, self._candidates(), TESTS.entry, self._named), 2 * CONSTANTS.kernel_factors))
+        steps = forward(self._start, self._candidates(), TESTS.entry, self._named)
+        found = list(islice(steps, 2 * CONSTANTS.kernel_factors))
         while found and found[-1].chance >= level:
             found.pop()
         tried = {at for each in found for at in each.chain[0].factors} | set(anova.leading)
-        return {at for at in others & tried if self._chance(at, found) < level / len(others)}
+        passed: set[int] = set()
+        # Holm's procedure.
+        for chance, at in sorted((self._chance(at, found), at) for at in others & tried):
+            if chance >= level / (len(others) - len(passed)):
+                break
+            passed.add(at)
+        return passed
 
     def shares(self, named: set[int]) -> Floats:
         """(f,) Sobol's total indices of a Gaussian process, which add up to the part of the variance that it fits."""
@@ -128,38 +152,43 @@ class _Search:
         return [Candidate(factors, self._roots * columns) for factors, columns in mains + bends + curves + pairs]
 
     def _chance(self, at: int, found: list[Found]) -> float:
-        """A factor's p-value. A part of a mixture is also tested along its direction, since the others give it away."""
-        if (others := self._rest_of_blend(at)) is None:
-            return self._chance_beside(self._base, at, found)
-        null = with_columns(self._base, [self._roots * others])
-        along = float(f_tests(null, [self._roots * self._anova.features[at]])[0][0])
-        return 2 * min(along, self._chance_beside(null, at, found))
-
-    def _chance_beside(self, base: Regression, at: int, found: list[Found]) -> float:
-        """The p-value of a factor, beside the terms that were found of the others and a random function of them."""
-        anova = self._anova
+        """A factor's p-value: of its main effect, straight or not, and of the interactions that were found of it."""
+        anova, base = self._anova, self._base
+        mains = [self._roots * anova.features[at], self._roots * anova.line(at)]
+        mains, chances = mains[: 1 + (mains[0].shape != mains[1].shape)], []
+        if (others := self._rest_of_blend(at)) is not None:
+            # The other parts of a mixture give one away, so it is also tested along its direction alone.
+            base = with_columns(base, [self._roots * others])
+            chances += list(f_tests(base, mains[:1])[0])
         own = [each for each in found if all(at in member.factors for member in each.chain)]
-        partners = {other for each in own for other in each.chain[0].factors}
-        fixed = [each.chain[0].columns for each in found if each not in own]
-        fixed += [self._roots * anova.line(other) for other in (self._named | partners) - {at}]
-        null = with_columns(base, fixed)
-        pairs = [each for each in own if len(each.chain[0].factors) > 1]
-        groups = [self._roots * anova.features[at], self._roots * anova.line(at)]
-        groups += [np.hstack([each.chain[0].columns for each in pairs])] if pairs else []
-        if members := [other for other in anova.leading if other != at]:
-            features = square_root(anova.kernel(members)) * self._roots
+        rest = [each.chain[0] for each in found if each not in own]
+        # Terms of many columns are left to the random function, which spends fewer degrees of freedom on them.
+        narrow = [each.columns for each in rest if each.columns.shape[1] <= 2]
+        null = with_columns(self._beside(base, self._named), narrow)
+        chances += list(self._tests(null, at, mains))
+        chance = len(chances) * min(chances)
+        if pairs := [each for each in own if len(each.chain[0].factors) > 1]:
+            # Beside its own main effect too, for which an interaction could stand in where the partner hardly varies.
+            null = with_columns(null, [each.columns for each in rest])
+            null = self._beside(null, {other for each in pairs for other in each.chain[0].factors})
+            picks = max(float(np.prod([each.tests / len(anova.factors) for each in pairs])), 1.0)
+            columns = np.hstack([each.chain[0].columns for each in pairs])
+            chance = min(chance, picks * self._tests(null, at, [columns])[0] / TESTS.pair_share)
+        return float(chance)
+
+    def _tests(self, null: Regression, at: int, groups: list[Floats]) -> Floats:
+        """The p-value of each group of a factor's columns, beside the null's and a random function of the others."""
+        if members := [other for other in self._anova.leading if other != at]:
+            features = square_root(self._anova.kernel(members)) * self._roots
             features *= np.sqrt(Likelihood(with_columns(null, groups), features).interaction_ratio(0, 0, TESTS.evident))
             sample = decorrelate(replace(null.sample, rows=np.hstack([null.solver.basis, *groups])), features)
             widths = [null.solver.rank, *(each.shape[1] for each in groups[:-1])]
             basis, *groups = np.split(sample.rows, np.cumsum(widths), axis=1)
             null = Regression.of(replace(sample, rows=basis))
-        curved = groups[0].shape != groups[1].shape
-        chances = list(f_tests(null, groups[: 1 + curved])[0])
-        if pairs:
-            # Beside its own main effect, for which an interaction could stand in where the partner hardly varies.
-            picks = max(float(np.prod([each.tests / len(anova.factors) for each in pairs])), 1.0)
-            chances.append(picks * f_tests(with_columns(null, groups[1:2]), groups[2:])[0][0])
-        return float(len(chances) * min(chances))
+        return f_tests(null, groups)[0]
+
+    def _beside(self, fit: Regression, factors: set[int]) -> Regression:
+        return with_columns(fit, [self._roots * self._anova.line(at) for at in factors])
 
     def _rest_of_blend(self, at: int) -> Floats | None:
         """For a part of a mixture, (c, q) what changes across Piepel's direction, and the named factors outside it."""

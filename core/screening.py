@@ -110,7 +110,11 @@ class _Screen:
         held = np.cumsum(leverages[order]) * votes[-1] <= 2 * self._allowance * leverages.sum()
         allowed = sizes[order[np.clip(np.count_nonzero(held & (votes <= self._allowance)), 1, len(order) - 1)]]
         bar = -ndtri(THRESHOLDS.suspicion / 2 / len(sizes)) * max(usual, self._floor)
-        return sizes > max(min(bar, sizes[order[1]]) if len(sizes) <= THRESHOLDS.small else bar, allowed)
+        large = sizes > max(min(bar, sizes[order[1]]) if len(sizes) <= THRESHOLDS.small else bar, allowed)
+        # A glitch pushes its replicates' errors the other way. They stay in, as its witnesses.
+        cells, signs = self._sample.index, np.sign(deletions.errors)
+        worst = order[np.unique(cells[order], return_index=True)[1]]
+        return large & (signs == signs[worst][cells])
 
     def _distances(self, deletions: Deletions, suspects: Bools, floor: float, least: float) -> Floats:
         """(n,) of the largest set of suspects that stands at `least` so far from the others; 0 for those.

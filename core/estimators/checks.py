@@ -46,9 +46,7 @@ def check_model(study: Study, dataset: Dataset, fit: Fit) -> Checks:
     trifle = max(1e-6 * float(np.mean(whole.sample.target**2)), 2 * sample.floor)
     if whole.variance <= trifle:
         return Checks()
-    checks = Checks(
-        _missing(sample.thinned().capped(), fit), log_scale=on_log_scale(dataset, sample, columns) is not None
-    )
+    checks = Checks(_missing(sample.thinned().capped(), fit), log_scale=_suits_logs(dataset, sample, columns))
     noise = whole.pure_error.mean if whole.pure_error.mean > 2 * sample.floor else 0
     if columns is None and whole.misfit_chance < ALARM and whole.deviation > max(noise / 4, sample.resolution**2 / 6):
         noise_sd, deviation_sd = sample.units.difference(np.sqrt([noise, whole.deviation])).tolist()
@@ -56,16 +54,15 @@ def check_model(study: Study, dataset: Dataset, fit: Fit) -> Checks:
     return checks
 
 
-def on_log_scale(dataset: Dataset, sample: Sample, columns: Ints | None) -> Sample | None:
-    """The sample of the logarithms, if Box and Cox's comparison of the two likelihoods clearly favours them."""
+def _suits_logs(dataset: Dataset, sample: Sample, columns: Ints | None) -> bool:
+    """Box and Cox's comparison of the two likelihoods clearly favours the logarithms."""
     values, response = dataset.levelled, dataset.response
     if response.scale == "log" or not sample.model.intercept or dataset.censoring.any() or values.min() <= 0:
-        return None
+        return False
     logs = np.log(values) - np.log(sample.units.scale)
     logged = sample.holding(logs - logs.mean())
     plain, other = (Regression.within_blocks(each, columns) for each in (sample, logged))
-    evidence = plain.error.df * (np.log(plain.variance / other.variance) - 2 * logs.mean())
-    return logged if evidence > LOG_EVIDENCE else None
+    return bool(plain.error.df * (np.log(plain.variance / other.variance) - 2 * logs.mean()) > LOG_EVIDENCE)
 
 
 def _missing(sample: Sample, fit: Fit) -> tuple[tuple[tuple[int, ...], ...], ...]:

@@ -11,6 +11,9 @@ from core.arrays import Floats
 from core.estimators.regression import Regression
 from core.estimators.sample import Sample
 
+# The degrees of freedom that the noise elsewhere lends to the noise where a term acts.
+LENT = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -93,11 +96,13 @@ def f_tests(fit: Regression, groups: Sequence[Floats]) -> tuple[Floats, Floats]:
         bases = free @ (directions / np.sqrt(np.where(seen, spectrum, np.inf))[:, None])
         explained, ranks = np.einsum("gud,gd->gu", bases, fit.residuals @ bases), seen.sum(axis=1)
         gains[at], df = np.sum(explained**2, axis=1), error.df - ranks
-        # A noisy level would pass for an effect, so the noise is also judged where the term acts.
-        spare = np.maximum(sample.sizes, 1) - fit.leverages - np.sum(bases**2, axis=2)
-        squares = np.sum(explained**2 * ((fit.residuals - explained) ** 2 + scatter), axis=1)
-        local = squares / np.maximum(np.sum(explained**2 * spare, axis=1), 1e-6 * gains[at] + 1e-300)
-        noise = np.maximum(np.maximum((error.total - gains[at]) / np.maximum(df, 1), local), sample.floor)
-        ratios = gains[at] / np.maximum(ranks, 1) / noise
-        chances[at] = np.where((ranks > 0) & (df >= 2), fdtrc(np.maximum(ranks, 1), np.maximum(df, 1), ratios), 1)
+        # A noisy level would pass for an effect, so the noise is also judged where the term acts (Satterthwaite's df).
+        spare = np.maximum(np.maximum(sample.sizes, 1) - fit.leverages - np.sum(bases**2, axis=2), 1e-6)
+        weights = explained**2 / (gains[at, None] + 1e-300) + 1e-30
+        held = np.sum(weights * spare, axis=1)
+        local = np.sum(weights * ((fit.residuals - explained) ** 2 + scatter), axis=1) / held
+        dfs = np.clip([df, np.minimum(LENT + held**2 / np.sum(weights**2 * spare, axis=1), df)], 2, None)
+        noises, terms = np.maximum([(error.total - gains[at]) / dfs[0], local], sample.floor), np.maximum(ranks, 1)
+        tails = fdtrc(terms, dfs, gains[at] / terms / noises).max(axis=0)
+        chances[at] = np.where((ranks > 0) & (df >= 2), tails, 1)
     return chances, gains

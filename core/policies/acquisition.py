@@ -59,11 +59,13 @@ def acquire(history: History, wanted: int, *, ruling_out: bool) -> Points:
     }
     means, sds = predictor.moments(pool)
 
+    confidences = ranking.confidences(ranking.leads(pool)) if contest else None
+
     def scores(picked: Sequence[int]) -> Floats:
         for column, fantasy in fantasies.items():
             sds[column] = np.sqrt(fantasy.variances)
         marks = criterion(means, sds, picked)
-        return _challenge(ranking, fantasies, means, sds, marks) if contest else marks
+        return marks if confidences is None else _challenge(ranking, fantasies, means, sds, marks, confidences)
 
     return Points.join([pool[fill(list(fantasies.values()), wanted, options.repeats, scores)], rest])[:wanted]
 
@@ -108,7 +110,9 @@ def _beside(history: History, doubt: Points) -> Points:
     return free[np.array([to_free.argmin()] if np.sum(to_taken <= to_free.min()) < NEIGHBOURS else [], dtype=np.int64)]
 
 
-def _challenge(ranking: Ranking, fantasies: dict[int, Fantasy], means: Floats, sds: Floats, marks: Floats) -> Floats:
+def _challenge(
+    ranking: Ranking, fantasies: dict[int, Fantasy], means: Floats, sds: Floats, marks: Floats, confidences: Floats
+) -> Floats:
     """Scores under which the strongest rival that is not ruled out is measured, or the best if that is less certain.
 
     The best is the pool's first point. This is the LUCB rule of Kalyanakrishnan, Tewari, Auer and Stone (2012).
@@ -119,7 +123,7 @@ def _challenge(ranking: Ranking, fantasies: dict[int, Fantasy], means: Floats, s
     for column, fantasy in fantasies.items():
         shared += slopes[column] * slopes[column, 0] * fantasy.covariances(0)[: len(marks)]
     apart = np.sqrt(np.maximum(spread**2 + spread[0] ** 2 - 2 * shared, 0))
-    rivals = (utility + ranking.confidence * apart > utility[0] + ranking.margin) & ranking.possible(means, sds)
+    rivals = (utility + confidences * apart > utility[0] + ranking.margin) & ranking.possible(means, sds)
     rivals[0] = False
     if not rivals.any():
         return marks

@@ -92,11 +92,6 @@ class Posterior:
 
         return covariances
 
-    def held_out(self) -> tuple[Floats, Floats]:
-        """(n,) each kept value less what the others predict for it, and the standard deviation of that error."""
-        means, variances, noise = self._cavities()
-        return self._reported - means, np.sqrt(variances + noise)
-
     def _fit(self, *, relearn: bool) -> None:
         cells = Cells.of(self.layout, self._values, self._weights, self.dataset)
         if not relearn:
@@ -121,7 +116,7 @@ class Posterior:
         ]
         return Belief(means, np.hstack(loadings), own, noise)
 
-    def _cavities(self) -> tuple[Floats, Floats, Floats]:
+    def cavities(self) -> tuple[Floats, Floats, Floats]:
         """(n,) the mean and variance of each value's expectation, given all the others, and its noise."""
         regression, site = self.regressions[int(self.chances.argmax())], self.layout.sites[self.layout.cells]
         shifts = regression.shifts[self.layout.blocks[self.layout.cells]]
@@ -138,7 +133,7 @@ class Posterior:
 
     def _impute(self) -> None:
         """Replaces each censored value by the Gaussian one that would teach the same (Minka, 2001)."""
-        means, variances, noise = self._cavities()
+        means, variances, noise = self.cavities()
         side, spread = self.dataset.censoring, np.sqrt(variances + noise)
         inside = np.clip(side * (means - self._reported) / spread, -30, 5)
         hazard = np.sqrt(2 / np.pi) / erfcx(-inside / np.sqrt(2))

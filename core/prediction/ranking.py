@@ -29,6 +29,8 @@ RIVALS = 256
 # Rivals that are alike rise and fall together, and few are close. So δ is shared as if among this many.
 COMPARISONS = 4
 DRAWS = 200
+# Where rivals err each by itself, δ is shared among them all. Bonferroni's bound for a hundred is this much further out.
+SURPRISE = 1.5
 # Noise-free responses would make any gain count. This share of their spread never does.
 TRIFLE = 0.01
 # This share of their spread always does, however noisy they are.
@@ -136,6 +138,11 @@ class Ranking:
         posteriors = map(self.predictor.posterior, self.predictor.measured)
         return float(np.max([0, *(critical_value(each, self._options.delta / COMPARISONS) for each in posteriors)]))
 
+    def confidences(self, leads: Belief) -> Floats:
+        """(n,) the same for each rival. What no other setting says about one is a separate chance of a surprise."""
+        alone = leads.own / np.maximum(leads.variances, np.finfo(float).tiny)
+        return self.confidence * np.sqrt(1 + (SURPRISE**2 - 1) * alone)
+
     def possible(self, means: Floats, sds: Floats) -> Bools:
         """(n,) the settings that may meet the limits."""
         return self.goals.log_chance(means, sds) >= math.log(self._options.delta)
@@ -143,7 +150,7 @@ class Ranking:
     def threats(self, gain: float, strictness: float = 1.0) -> Points:
         """Settings that are not ruled out, one by one, from beating the best by more than this utility."""
         rivals, leads = self._rivals
-        return rivals[strictness * self.confidence * np.sqrt(leads.variances) - leads.means > gain]
+        return rivals[strictness * self.confidences(leads) * np.sqrt(leads.variances) - leads.means > gain]
 
     def decided(self, strictness: float = 1.0) -> bool:
         """`unrivalled` by the `margin`."""

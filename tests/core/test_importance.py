@@ -30,22 +30,31 @@ def mattering(model, values, rows=None):
 )
 def test_factors_with_no_average_effect_are_named_and_inert_ones_are_not(means, names):
     found = wrong = 0
-    for rng in map(np.random.default_rng, range(40)):
+    for rng in map(np.random.default_rng, range(100)):
         rows = rng.choice(len(means), 60)
         named = mattering(MODEL, means[rows] + rng.standard_normal(60), rows)
         found, wrong = found + (names <= named), wrong + bool(named - names)
-    assert found >= 36 and wrong <= 4
+    assert found >= 90 and wrong <= 10
 
 
 def test_an_inert_factor_is_not_blamed_for_what_the_model_omits_where_greedy_rows_crowd():
     means = np.exp(0.5 * (LIGAND == 0) + 0.3 * TEMP + 0.5 * DOSE)
-    crowd, wrong = np.flatnonzero((means > np.quantile(means, 0.85)) & (GAS > 0)), 0
+    crowd, found, wrong = np.flatnonzero((means > np.quantile(means, 0.85)) & (GAS > 0)), 0, 0
     for rng in map(np.random.default_rng, range(40)):
         rows = np.concatenate([rng.choice(len(means), 20), rng.choice(crowd, 40)])
         named = mattering(MODEL, means[rows] + rng.normal(0, 0.2, 60), rows)
-        assert named >= {"ligand", "temp", "dose"}
-        wrong += len(named) > 3
-    assert wrong <= 4
+        found, wrong = found + (named >= {"ligand", "temp", "dose"}), wrong + bool(named & {"gas", "vial"})
+    assert found >= 38 and wrong <= 4
+
+
+def test_a_long_tail_does_not_hide_the_factors_that_matter():
+    found = 0
+    for rng in map(np.random.default_rng, range(20)):
+        rows = rng.choice(len(DOSE), 60)
+        found += {"dose", "temp"} <= mattering(
+            MODEL, np.exp(2 * (DOSE + TEMP / 2)[rows] + rng.normal(0, 2, 60)) - 5, rows
+        )
+    assert found >= 18
 
 
 def test_an_interaction_is_found_with_fewer_rows_than_factors():

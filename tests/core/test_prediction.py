@@ -78,9 +78,11 @@ def test_the_posterior_is_the_gaussian_process_of_its_hyperparameters(blocks):
     narrowed = Fantasy(posterior, EVERY, Points.listed(pending)).variances
     assert narrowed == pytest.approx(np.diag(joint - gain @ joint[pending]), rel=2e-2)
     if blocks == 1:
-        misses, sds = posterior.held_out()
-        assert misses == pytest.approx(weights / inverse.diagonal(), abs=1e-3)
-        assert sds == pytest.approx(inverse.diagonal() ** -0.5, rel=1e-2)
+        means, variances, noise = posterior.cavities()
+        assert posterior.units.standardise(seen.values[:, 0]) - means == pytest.approx(
+            weights / inverse.diagonal(), abs=1e-3
+        )
+        assert variances + noise == pytest.approx(1 / inverse.diagonal(), rel=2e-2)
 
 
 @pytest.mark.parametrize(("count", "tolerance"), [(100, 0.6), (3000, 0.1)])

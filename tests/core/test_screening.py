@@ -118,6 +118,17 @@ def test_a_lone_glitch_of_15_sigma_is_set_aside_and_nothing_else(model, means, l
     assert found >= least
 
 
+def test_one_replicate_shows_a_glitch_where_the_neighbours_could_not():
+    found = 0
+    for rng in map(np.random.default_rng, range(40)):
+        rows = rng.choice(len(PEAK), 36, replace=False)
+        rows = np.concatenate([rows[:1], rows, np.full(10, PEAK.argmax())])
+        values = PEAK[rows] + rng.normal(0, 2, len(rows))
+        values[0] += 30
+        found += outliers(CUBE, values, rows) == [0]
+    assert found >= 30
+
+
 @pytest.mark.parametrize("multiplied", [False, True])
 def test_a_long_upper_tail_is_no_glitch(multiplied):
     lost = 0
