@@ -17,7 +17,7 @@ from core.estimators.constants import CONSTANTS
 from core.estimators.fit import Fit
 from core.estimators.regression import Regression
 from core.estimators.sample import Sample
-from core.estimators.scaling import trusted
+from core.estimators.scaling import scale
 from core.estimators.stepwise import Candidate, Found, baseline, f_tests, forward, product, with_columns
 from core.estimators.whitening import Likelihood, decorrelate
 from core.study import Study
@@ -54,8 +54,7 @@ def importances(study: Study, dataset: Dataset, fit: Fit) -> tuple[Importance, .
     named = {place for term in established for place in np.searchsorted(factors, term.factors).tolist()}
     shares = np.zeros(len(factors))
     if factors and len(np.unique(dataset.kept.values)) > 1:
-        dataset = trusted(study, dataset.kept)
-        sample = Sample.of(model, dataset)
+        dataset, sample = scale(study, dataset)
         # An inert factor is inert on every scale. Ranks tame long tails, but bend effects that add up.
         search = plain = _Search(replace(sample, floor=max(sample.floor, sample.resolution**2 / 12)), named)
         if len(sample) > TESTS.few_cells:

@@ -29,7 +29,7 @@ RIVALS = 256
 # Rivals that are alike rise and fall together, and few are close. So δ is shared as if among this many.
 COMPARISONS = 4
 DRAWS = 200
-# Where rivals err each by itself, δ is shared among them all. Bonferroni's bound for a hundred is this much further out.
+# Where each rival errs by itself, δ is shared among them all. Bonferroni's bound for a hundred is this much wider.
 SURPRISE = 1.5
 # Noise-free responses would make any gain count. This share of their spread never does.
 TRIFLE = 0.01
