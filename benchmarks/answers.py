@@ -115,8 +115,7 @@ class Bench:
     def _least_squares(self) -> Floats:
         """(m, K) from the true means at every setting to the true effects."""
         model, everywhere = self.study.model, _rows(self.first.everywhere, np.arange(len(self.first.truths)))
-        rows, index = model.gather(self.study.space.locate(everywhere))
-        return model.contrasts @ np.linalg.pinv(rows[index], rcond=1e-9)
+        return model.contrasts @ np.linalg.pinv(model.rows(self.study.space.locate(everywhere)), rcond=1e-9)
 
     @cached_property
     def _groups(self) -> Columns:

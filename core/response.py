@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -92,3 +92,9 @@ class Response:
 
     def _refusal(self, value: object, reason: str) -> InputError:
         return InputError(f"Response {quote(self.name)} cannot be {quote(value)}: {reason}", f"values.{self.name}")
+
+
+def has_one_best(responses: Sequence[Response]) -> bool:
+    """There is at most one goal, or the goals have weights. Otherwise there is a front."""
+    goals = [each for each in responses if each.goal]
+    return len(goals) <= 1 or goals[0].weight is not None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from core.design.result import Design
 from core.model.model import Model
 from core.options import Options
-from core.response import Response
+from core.response import Response, has_one_best
 from core.space.base import Space
 
 
@@ -28,9 +28,7 @@ class Study:
 
     @property
     def has_one_best(self) -> bool:
-        """There is at most one goal, or the goals have weights. Otherwise there is a front."""
-        goals = [each for each in self.responses if each.goal]
-        return len(goals) <= 1 or goals[0].weight is not None
+        return has_one_best(self.responses)
 
     @property
     def optimises(self) -> bool:

@@ -71,9 +71,13 @@ def lattice_step(values: Floats) -> float:
     gaps = np.diff(np.unique(values))
     if not len(gaps):
         return 0.0
-    step, finest = float(gaps.min()), max(_FINEST * _middle(gaps), float(gaps.max()) / 1e200)
-    while step > finest:
-        remainders = np.abs(gaps - step * np.rint(gaps / step))
+    usual = _middle(gaps)
+    # The gap to a wild value has too few digits to show a step.
+    gaps = gaps[gaps * _FINEST**2 <= usual]
+    step = float(gaps.min())
+    while step > _FINEST * usual:
+        remainders = np.fmod(gaps, step)
+        remainders = np.minimum(remainders, step - remainders)
         remainders = remainders[remainders > _FINEST * step]
         if not len(remainders):
             return step

@@ -1,5 +1,6 @@
 """The `popart` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import os
 
 import typer
@@ -19,6 +20,8 @@ def popart() -> None:
     """Adaptive experimental design: find the factors that matter, and the best setting, in few measurements."""
     # Set before NumPy loads. The work is many small products, which BLAS threads slow down, badly on a busy machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A large file makes millions of objects and no cycles. At its usual pace the collector would pass over them often.
+    gc.set_threshold(50_000)
 
 
 for command in (serve, demo, design, estimate, plan, backup):

@@ -101,7 +101,7 @@ def _snapshot(
     log = catch_up(service.logs.get(state.instance), connection, state, study)
     completed = log.standing == COMPLETED
     revision, analysis = service.analyses.get(state.instance) or (None, None)
-    if analysis is None or revision != state.revision:
+    if analysis is None or revision != state.revision or analysis.study is not study:
         analysis = Analysis(study, log.everything[completed], offer_of(connection, state, study))
     if keep:
         service.logs.put(state.instance, log)

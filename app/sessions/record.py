@@ -70,7 +70,14 @@ def record(service: Service, session_id: str, request: NewResponses) -> Receipt:
 
 def cycle(service: Service, session_id: str, request: NewResponses, order: Order, key: RequestKey | None) -> Receipt:
     """Responds and asks in one transaction."""
-    return review.transact(service, session_id, partial(_cycle, outcomes=_outcomes(request), order=order, key=key))
+    outcomes = _outcomes(request)
+    try:
+        return review.transact(service, session_id, partial(_cycle, outcomes=outcomes, order=order, key=key))
+    except review.PolicyError:
+        # The request was sound, and its responses must not be lost to a fault in choosing what follows them.
+        with service.changing_study(session_id) as (change, study):
+            _record(change, study, outcomes, None)
+        raise
 
 
 def _outcomes(request: NewResponses) -> list[Outcome]:

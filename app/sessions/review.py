@@ -23,6 +23,7 @@ from app.sessions.stored_study import SessionStudy
 from app.storage import records
 from app.storage.rows import ScheduleRow
 from app.storage.state import NO_CANDIDATES, SETTLED, SessionState
+from core.errors import InputError
 from core.estimate import Estimate
 from core.observations import NO_BLOCK
 from core.points import Origin, Points
@@ -90,6 +91,10 @@ class Attempt:
     review: Review | None
 
 
+class PolicyError(Exception):
+    """A review failed through no fault of the request."""
+
+
 class _ReviewNeededError(Exception):
     def __init__(self, decide: Callable[[], Review] | None) -> None:
         self.decide = decide
@@ -105,10 +110,15 @@ def transact(service: Service, session_id: str, work: Callable[[Change, SessionS
                 return work(change, study, Attempt(number, review))
         except _ReviewNeededError as need:
             decide = need.decide
-        if decide is not None:
-            review = decide()
-        else:
+        if decide is None:
             history.bring_to_hand(service, session_id)
+            continue
+        try:
+            review = decide()
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            raise PolicyError from error
     raise AssertionError
 
 

@@ -61,7 +61,7 @@ class Sample:
         if blocks.any():
             _, first, index = np.unique(blocks * len(first) + index, return_index=True, return_inverse=True)
         points = dataset.points[first]
-        rows, peaks = model.code(model.space.coordinates_of(points)), np.ones(model.contrasts.shape[1])
+        rows, peaks = model.rows(points), np.ones(model.contrasts.shape[1])
         if not model.intercept:
             peaks = np.maximum(rows.max(axis=0), -rows.min(axis=0))
             peaks[peaks == 0] = 1

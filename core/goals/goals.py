@@ -14,7 +14,7 @@ from moocore import is_nondominated
 from core.arrays import Floats, Ints
 from core.goals.gaussian import excess, log_between
 from core.goals.volume import discounted, expected_volume, undominated_boxes
-from core.response import Response
+from core.response import Response, has_one_best
 from core.units import STANDARD_LIMIT, Units, finite
 
 # A known value meets a limit that it equals, though 0.1 + 0.2 is not quite 0.3.
@@ -90,11 +90,11 @@ class Goals:
         aims = [_Aim(column, *each) for column, each in enumerate(zip(responses, units, strict=True))]
         self._goals = [aim for aim in aims if aim.response.goal]
         self._limits = [aim for aim in aims if aim.response.limited]
-        self._weighted = len(self._goals) > 1 and self._goals[0].response.weight is not None
+        self._weighted = len(self._goals) > 1 and has_one_best(responses)
         self.active = tuple(aim.column for aim in aims if aim.response.goal or aim.response.limited)
         """The columns with a goal or a limit."""
         self.limited = bool(self._limits)
-        self.single = bool(self.active) and (self._weighted or len(self._goals) <= 1)
+        self.single = bool(self.active) and has_one_best(responses)
         """There is one best setting."""
         self.unit = self.unit_at(np.zeros(len(aims))) if self.active else 1.0
         """How many of the user's units of worth one of utility is, at a typical setting."""

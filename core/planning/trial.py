@@ -23,7 +23,7 @@ from core.units import finite, rescale
 
 BATCHES = 10
 # A session that chooses its measurements predicts every candidate at each review. It is simulated on so many of them.
-THINNED = 4_000
+THINNED = 2_000
 # Balanced draws take long to lay out and differ little in quality, so this many runs share a layout.
 _SHARED = 10
 
@@ -95,9 +95,8 @@ class Trials:
         unit = max(question.effect_size, question.noise_sd)
 
         def respond(points: Points) -> Floats:
-            rows, index = model.gather(points)
             with np.errstate(over="ignore"):
-                means = finite(rows @ coefficients * (question.effect_size / unit))[index]
+                means = finite(model.rows(points) @ coefficients * (question.effect_size / unit))
             values = rescale(means + question.noise_sd / unit * rng.standard_normal(means.shape), unit, 1)
             if study.responses[0].kind == "pass_fail":
                 values[:, 0] = rng.random(len(points)) < 0.5 + rescale(means[:, 0], unit, 1)

@@ -16,7 +16,6 @@ from core.policies.criteria import make_criterion
 from core.policies.exploration import available
 from core.prediction import Predictor, Ranking
 from core.prediction.ranking import DEMOTED
-from core.space.identity import first_of_each
 
 POOL = 600
 # A pool is taken from a search's ranking at shares raised to this power, so more densely near the top.
@@ -52,8 +51,7 @@ def acquire(history: History, wanted: int, *, ruling_out: bool) -> Points:
         pool = ranked[np.unique((np.linspace(0, 1, POOL) ** THIN * (len(ranked) - 1)).astype(np.int64))]
     contest = contest and goals.single and not math.isnan(ranking.confidence)
     if contest:
-        pool = Points.join([ranking.leaders[:1], ranking.threats(ranking.margin), pool])
-        pool = pool[first_of_each(analysis.study.space.keys(pool))]
+        pool = analysis.study.space.distinct(Points.join([ranking.leaders[:1], ranking.threats(ranking.margin), pool]))
     fantasies = {
         column: Fantasy(predictor.posterior(column), pool, _pending(history, column)) for column in predictor.measured
     }
@@ -173,10 +171,10 @@ def _compressed(predictor: Predictor) -> Dataset | None:
 
     That helps to collect the best of a table. None where it would bend a block's shift, a limit or a trade of goals.
     """
-    column = predictor.active[0]
+    if (column := predictor.sole) is None:
+        return None
     dataset, response = predictor.dataset(column).kept, predictor.responses[column]
-    plain = predictor.active == predictor.measured == [column] and not response.limited and response.goal != "target"
-    if not plain or np.ptp(dataset.blocks) or not np.ptp(dataset.standard):
+    if response.limited or response.goal == "target" or np.ptp(dataset.blocks) or not np.ptp(dataset.standard):
         return None
     sign = 1 if response.goal == "maximize" else -1
     values = sign * dataset.units.spanning(dataset.values).standardise(dataset.values)

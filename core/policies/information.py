@@ -15,7 +15,6 @@ from core.policies.batch import Fantasy, fill
 from core.policies.exploration import available, next_draws
 from core.prediction.posterior import Posterior
 from core.prediction.search import descending
-from core.space.identity import first_of_each
 from core.study import Study
 
 POOL = 1_000
@@ -62,8 +61,7 @@ def _in_question(posterior: Posterior) -> tuple[Floats, Floats]:
 
 def _pool(study: Study, history: History, wanted: int) -> Points:
     if study.space.size is None:
-        points = next_draws(study, history, POOL + wanted)
-        return points[first_of_each(study.space.keys(points))]
+        return study.space.distinct(next_draws(study, history, POOL + wanted))
     points = study.space.listed_on_offer(available(study.options, history))
     return points[
         np.random.default_rng([study.options.seed % 2**128, len(history.observations)]).permutation(len(points))

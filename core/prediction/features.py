@@ -11,7 +11,7 @@ import numpy as np
 from core import limits
 from core.arrays import Floats, Ints
 from core.prediction.cells import Cells
-from core.prediction.hyperparameters import AMPLITUDE, DEVIATION, FLOOR, Hyperparameters, inverse_root
+from core.prediction.hyperparameters import AMPLITUDE, DEVIATION, FLOOR, Hyperparameters, inverse_root, times_upper
 from core.prediction.inputs import Encoded, Inputs, distances, matern
 from core.prediction.priors import PRIORS
 
@@ -55,7 +55,7 @@ class Features:
         features[:, -1] = inputs.centred
         own += PRIORS.untried * self._novelty(unit)
         if learnt.smooth:
-            expansion = matern(distances(inputs.embed(unit) * self._scales, self._inducing)) @ self._expand
+            expansion = self._expansion(inputs.embed(unit) * self._scales)
             features[:, columns:-1] = expansion
             own += np.maximum(learnt.variance(AMPLITUDE) - np.einsum("ij,ij->i", expansion, expansion), 0)
         return features, own
@@ -66,7 +66,7 @@ class Features:
         Gives its (n,) variances, and a function from one of the points to its (n,) covariances with them all.
         """
         amplitude, scaled = self._learnt.variance(AMPLITUDE), self.inputs.embed(encoded.unit) * self._scales
-        expansion = matern(distances(scaled, self._inducing)) @ self._expand
+        expansion = self._expansion(scaled)
 
         def covariances(at: int) -> Floats:
             return amplitude * matern(distances(scaled, scaled[at : at + 1]))[:, 0] - expansion @ expansion[at]
@@ -77,6 +77,9 @@ class Features:
         """Slices of `count` points, each small enough to be coded at once."""
         size = CHUNK_CELLS // (len(self.inputs.scales) + len(self._scales) + len(self._expand)) + 64
         return (slice(start, start + size) for start in range(0, count, size))
+
+    def _expansion(self, scaled: Floats) -> Floats:
+        return times_upper(matern(distances(scaled, self._inducing)), self._expand)
 
     def _screen(self, cells: Cells) -> Ints:
         """The columns that stood out in the sample, and those that go with the means of all the sites."""

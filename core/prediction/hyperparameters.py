@@ -6,6 +6,7 @@ They climb the marginal likelihood by Rprop while expectation propagation settle
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from core.arrays import Bools, Floats, Ints
@@ -161,6 +162,11 @@ def inverse_root(matrix: Floats) -> Floats:
     if failure:
         raise np.linalg.LinAlgError("A covariance is not positive definite.")
     return dtrtri(root, lower=True, overwrite_c=True)[0]
+
+
+def times_upper(rows: Floats, upper: Floats) -> Floats:
+    """The product with an upper triangular matrix, which takes half of the work."""
+    return dtrmm(1.0, upper.T, rows.T, lower=True).T
 
 
 def _sample(cells: Cells) -> Ints:

@@ -54,10 +54,9 @@ class Inputs:
         return Encoded(self.rows(points), self.unit(points))
 
     def rows(self, points: Points) -> Floats:
-        if not len(points.coordinates):
-            return self.model.matrix[points.candidates] / self.scales
-        rows = self.model.code(self.space.coordinates_of(points))
-        return np.minimum(np.maximum(rows, -FAR * self.scales), FAR * self.scales) / self.scales
+        with np.errstate(over="ignore"):
+            rows = self.model.rows(points) / self.scales
+        return np.clip(rows, -FAR, FAR, out=rows) if len(points.coordinates) else rows
 
     def unit(self, points: Points) -> Floats:
         return np.clip(self.space.unit(points), -FAR, FAR) if len(self.owners) else np.empty((len(points), 0))

@@ -23,6 +23,8 @@ from core.prediction.saturation import Ceiling
 ROUNDS = 7
 # A hypothesis with a smaller chance is left out.
 NEGLIGIBLE = 0.01
+# Listed candidates are predicted all at once, and kept, as soon as this share of them is asked for.
+WHOLE = 0.25
 
 
 class Posterior:
@@ -41,6 +43,7 @@ class Posterior:
         # Censored values begin with next to no say: taken at their limit, they would confirm each other there.
         self._values, self._weights = self._reported, np.where(dataset.censoring == EXACT, 1, 0.01)
         self.regressions: list[Regression] = []
+        self._listed: Floats | None = None
         self._fit(relearn=True)
         for round_ in range(ROUNDS if dataset.censoring.any() else 0):
             self._impute()
@@ -63,11 +66,14 @@ class Posterior:
 
     def moments(self, points: Points) -> Floats:
         """(3, n) the means, their variances and the noise, for any number of points."""
-        moments = np.empty((3, len(points)))
-        for chunk in self.regressions[0].features.chunks(len(points)):
-            belief = self.belief(points[chunk])
-            moments[:, chunk] = belief.means, belief.variances, belief.noise
-        return moments
+        offered = self.inputs.space.offered
+        if self._listed is None and len(points) - len(points.coordinates) > WHOLE * np.count_nonzero(offered):
+            listed = np.full((3, len(offered)), np.nan)
+            listed[:, offered] = self._moments(Points.listed(np.flatnonzero(offered)))
+            self._listed = listed
+        if self._listed is None or len(points.coordinates) or not offered[points.candidates].all():
+            return self._moments(points)
+        return self._listed[:, points.candidates]
 
     def belief(self, points: Points) -> Belief:
         """For as many points as an (n, r) array may hold."""
@@ -91,6 +97,13 @@ class Posterior:
             return found if remainder is None else found + scales * scales[at] * remainder(at)
 
         return covariances
+
+    def _moments(self, points: Points) -> Floats:
+        moments = np.empty((3, len(points)))
+        for chunk in self.regressions[0].features.chunks(len(points)):
+            belief = self.belief(points[chunk])
+            moments[:, chunk] = belief.means, belief.variances, belief.noise
+        return moments
 
     def _fit(self, *, relearn: bool) -> None:
         cells = Cells.of(self.layout, self._values, self._weights, self.dataset)

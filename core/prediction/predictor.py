@@ -19,9 +19,6 @@ from core.space.offer import EVERYTHING
 from core.study import Study
 from core.units import Units
 
-# Listed candidates are predicted all at once, and kept, as soon as this share of them is asked for.
-WHOLE = 0.25
-
 
 class Predictor:
     """Arrays are (r, n), one row a response on the standard scale of its `units`, as `Goals` takes them."""
@@ -42,7 +39,11 @@ class Predictor:
         self.measured = [column for column in wanted if self.responses[column].known is False] or [first]
         """The active responses that have a posterior. There is one even where all that is wanted is known."""
         self.active = sorted({*wanted, *self.measured})
-        self._listed: tuple[Floats, Floats] | None = None
+
+    @property
+    def sole(self) -> int | None:
+        """The column of the only active response, if there is just one."""
+        return self.active[0] if len(self.active) == 1 else None
 
     def has_values(self, column: int) -> bool:
         return self.responses[column].known is not False or len(self.dataset(column).kept) > 0
@@ -76,16 +77,21 @@ class Predictor:
     def tried(self) -> Points:
         """The distinct settings at which an active response was measured."""
         points = Points.join([Points.listed(), *(self.posterior(column).layout.points for column in self.measured)])
-        return points[np.unique(self.study.space.keys(points), return_index=True)[1]]
+        return self.study.space.distinct(points)
 
     def moments(self, points: Points) -> tuple[Floats, Floats]:
         """The means of the active responses, and their standard deviations."""
-        size = self.study.space.size
-        if size is None or len(points.coordinates) or (self._listed is None and len(points) < WHOLE * size):
-            return self._moments(points)
-        if self._listed is None:
-            self._listed = self._moments(Points.listed(np.arange(size)))
-        return self._listed[0][:, points.candidates], self._listed[1][:, points.candidates]
+        means, variances = np.zeros((2, len(self.responses), len(points)))
+        for column in self.active:
+            if column in self.measured:
+                means[column], variances[column], noise = self.posterior(column).moments(points)
+                # A run of passes looks noiseless, so take the noise that the limit implies, as Wilson's test does.
+                at_limit = self.responses[column].noise_at_limit / self.units(column).scale
+                variances[column] *= np.maximum(at_limit**2 / noise, 1)
+            else:
+                # A row outside the table has no known value, and is taken to be typical.
+                means[column] = np.nan_to_num(self.units(column).standardise(self._known(column, points)))
+        return means, np.sqrt(variances)
 
     def intervals(self, column: int, points: Points) -> Floats:
         """(5, n) in the user's units: the prediction, the interval for the mean, and the one for a single response."""
@@ -115,16 +121,3 @@ class Predictor:
     def _known(self, column: int, points: Points) -> Floats:
         response = self.responses[column]
         return response.transform(known_values(response, self.study.space, points))
-
-    def _moments(self, points: Points) -> tuple[Floats, Floats]:
-        means, variances = np.zeros((2, len(self.responses), len(points)))
-        for column in self.active:
-            if column in self.measured:
-                means[column], variances[column], noise = self.posterior(column).moments(points)
-                # A run of passes looks noiseless, so take the noise that the limit implies, as Wilson's test does.
-                at_limit = self.responses[column].noise_at_limit / self.units(column).scale
-                variances[column] *= np.maximum(at_limit**2 / noise, 1)
-            else:
-                # A row outside the table has no known value, and is taken to be typical.
-                means[column] = np.nan_to_num(self.units(column).standardise(self._known(column, points)))
-        return means, np.sqrt(variances)

@@ -15,11 +15,10 @@ from core.prediction.predictor import Predictor
 from core.prediction.regression import Belief
 from core.prediction.search import descending, search
 from core.space import Offer
-from core.space.identity import first_of_each
 from core.units import LARGEST
 
 # From (r, n) means and standard deviations to (n,) scores.
-Criterion = Callable[[Floats, Floats], Floats]
+Scoring = Callable[[Floats, Floats], Floats]
 
 # Puts one class of settings below another, whatever their utilities.
 DEMOTED = 1e3
@@ -42,12 +41,12 @@ class Ranking:
         self.predictor, self.offer, self.goals = predictor, offer, predictor.goals
         self._space, self._options = predictor.study.space, predictor.study.options
 
-    def by(self, criterion: Criterion, count: int, offer: Offer | None = None) -> Points:
+    def by(self, scoring: Scoring, count: int, offer: Offer | None = None) -> Points:
         """As `search`. The result depends only on the seed and the observations."""
         return search(
             self._space,
             offer or self.offer,
-            lambda points: criterion(*self.predictor.moments(points)),
+            lambda points: scoring(*self.predictor.moments(points)),
             self._starts,
             count,
             self._rng(),
@@ -78,16 +77,16 @@ class Ranking:
 
     def top(self, count: int) -> Points:
         """The best distinct settings. Rows of a table that repeat each other are one."""
-        points = self.leaders[first_of_each(self._space.keys(self.leaders))]
+        points = self._space.distinct(self.leaders)
         if count > RIVALS or (len(points) < count and self._space.size is not None):
             points = Points.join([points, self.by(self.merit, count)])
-        return points[first_of_each(self._space.keys(points))[:count]]
+        return self._space.distinct(points)[:count]
 
     def front(self, most: int) -> Points:
         """Of a list's candidates, or else of what was measured and is on offer. A long one is thinned out evenly."""
         space, tried = self._space, self.predictor.tried
         points = space.listed_on_offer(self.offer) if space.size else tried[space.on_offer(tried, self.offer)]
-        points = points[np.unique(space.keys(points), return_index=True)[1]]
+        points = space.distinct(points)
         front = points[self.goals.front(*self.predictor.moments(points))] if len(points) else points
         return front[np.linspace(0, len(front) - 1, min(len(front), most)).round().astype(np.int64)]
 
@@ -201,8 +200,7 @@ class Ranking:
             return bounds - DEMOTED * ~self.possible(means, sds)
 
         def compared(points: Points) -> tuple[Points, Belief]:
-            points = Points.join([points[:RIVALS], self.leaders[:RIVALS]])
-            points = points[first_of_each(self._space.keys(points))]
+            points = self._space.distinct(Points.join([points[:RIVALS], self.leaders[:RIVALS]]))
             points = points[self.possible(*self.predictor.moments(points))]
             return points, self.leads(points)
 
@@ -215,10 +213,7 @@ class Ranking:
 
     def _headroom(self, strictness: float) -> float:
         """How far the best may lie from a ceiling of the one response with a goal. Nothing can pass that."""
-        column = self.predictor.active[0]
-        posterior = (
-            self.predictor.posterior(column) if self.predictor.active == self.predictor.measured == [column] else None
-        )
+        posterior = None if self.predictor.sole is None else self.predictor.posterior(self.predictor.sole)
         if posterior is None or posterior.ceiling is None:
             return math.inf
         (mean,), (variance,), _ = posterior.moments(self.leaders[:1])

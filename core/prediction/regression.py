@@ -4,11 +4,12 @@ The coefficients are, in order: the imported values' discrepancy, the blocks' sh
 of their covariance is upper triangular, so dropping its first rows and columns integrates the discrepancy out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import dsyrk
 
 from core.arrays import Floats, Ints
 from core.prediction.cells import Cells
@@ -22,6 +23,7 @@ from core.prediction.hyperparameters import (
     SHIFT,
     Hyperparameters,
     inverse_root,
+    times_upper,
 )
 from core.prediction.inputs import Encoded
 from core.prediction.priors import PRIORS
@@ -29,6 +31,9 @@ from core.prediction.priors import PRIORS
 SWEEPS = 6
 # Rows of up to this many cells are made once, and not for each pass over them.
 KEPT_CELLS = 2_000_000
+
+# Some (k,) sites, their (k, r) rows, and the (k,) prior variance that the rows leave to each alone.
+Chunk = tuple[Ints, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -64,15 +69,17 @@ class Regression:
         if self.blocks:
             shares = cells.weights / self.site_weights[layout.sites]
             self._shares = sparse.csr_array((shares, (layout.sites, layout.blocks)))
-        self._kept = list(self._rows()) if len(self.site_means) * features.size <= KEPT_CELLS else None
         self.inflation = 1.0
         """Multiplies the noise and the deviations, where the sites outside the sample call for it."""
 
-        # The noise depends on the mean. The first pass can only take that from the values themselves.
-        self.noise = self._site_noise(self.site_means)
-        self._solve(*self._moments()[:2])
-        self.noise = self._site_noise(self.site_means - self.residuals(leverages=False)[0] * self._noise_share())
-        gram, moment, total = self._moments()
+        # The noise depends on the mean. A first fit, on a bounded sample, can only take that from the values.
+        count = len(self.site_means)
+        stride = count * features.size // KEPT_CELLS + 1
+        sample = list(self._rows(np.arange(0, count, stride)))
+        self._kept = sample if stride == 1 else None
+        self.noise = self._site_noise(self.site_means, np.arange(count))
+        self._solve(*self._moments(sample)[:2])
+        gram, moment, total = self._moments(map(self._with_fitted_noise, self._chunks()))
         if len(self.site_means) > len(learnt.sample):
             self._refine(gram, moment, total)
         self._solve(gram, moment)
@@ -103,7 +110,7 @@ class Regression:
         features, own = self.features.of(encoded)
         rows = np.hstack([np.zeros((len(own), self.blocks)), features]) if self.blocks else features
         # Where a setting was measured, its mean lies between the features' and that of its values less their shifts.
-        errors = self.noise[sites] / self.site_weights[sites]
+        errors = self._errors(sites)
         modelled = errors / (own[at] + errors)
         rows[at] *= modelled[:, None]
         rows[at, : self.blocks] = (modelled - 1)[:, None] * self.block_shares(sites)
@@ -112,7 +119,7 @@ class Regression:
         means[at] += (1 - modelled) * self.site_means[sites]
         noise = self.learnt.noise(means)
         noise[at] = self.noise[sites]
-        return Belief(means, rows @ self.root, own * self.inflation, noise * self.inflation)
+        return Belief(means, times_upper(rows, self.root), own * self.inflation, noise * self.inflation)
 
     def coefficients(self, scales: Floats) -> Belief:
         """Of β, for columns that were divided by the (p,) `scales`."""
@@ -121,50 +128,58 @@ class Regression:
         found *= (self.learnt.emphasis / scales)[:, None]
         return Belief(found[:, 0], found[:, 1:], np.zeros(len(scales)), np.zeros(len(scales)))
 
-    def block_shares(self, sites: Ints | slice) -> Floats:
+    def block_shares(self, sites: Ints) -> Floats:
         """(k, b) how much of each site's mean comes from each block, less the average's share."""
         if not self.blocks:
             return np.empty((len(self.site_means[sites]), 0))
         return self._shares[sites].toarray() - self._cells.layout.block_weights
 
-    def residuals(self, *, leverages: bool = True) -> tuple[Floats, Floats, Floats]:
+    def residuals(self) -> tuple[Floats, Floats, Floats]:
         """(u,) each site's mean less the features' fit, its variance about the features, and its leverage."""
         found = np.zeros((3, len(self.site_means)))
-        for chunk, rows, variances in self._sites():
-            found[:2, chunk] = self.site_means[chunk] - rows @ self._weights, variances * self.inflation
-            if leverages:
-                found[2, chunk] = np.sum((rows @ self._root) ** 2, axis=1) / found[1, chunk]
+        for sites, rows, own in self._chunks():
+            variances = (own + self._errors(sites)) * self.inflation
+            leverages = np.sum((rows @ self._root) ** 2, axis=1) / variances
+            found[:, sites] = self.site_means[sites] - rows @ self._weights, variances, leverages
         return found[0], found[1], found[2]
 
-    def _noise_share(self) -> Floats:
-        errors = self.noise / self.site_weights
-        return errors / (errors + self.learnt.variance(DEVIATION))
+    def _errors(self, sites: Ints) -> Floats:
+        """(k,) the variance that noise gives these sites' means."""
+        return self.noise[sites] / self.site_weights[sites]
 
-    def _site_noise(self, means: Floats) -> Floats:
-        """(u,) between the model's and what the site's own replicates show, who may only halve it."""
-        cells, modelled = self._cells, self.learnt.noise(means, self._cells.layout.foreign)
-        return np.maximum((PRIORS.noise_df * modelled + cells.scatter) / (PRIORS.noise_df + cells.df), modelled / 2)
+    def _site_noise(self, means: Floats, sites: Ints) -> Floats:
+        """(k,) between the model's and what the site's own replicates show, who may only halve it."""
+        cells, modelled = self._cells, self.learnt.noise(means, self._cells.layout.foreign[sites])
+        pooled = (PRIORS.noise_df * modelled + cells.scatter[sites]) / (PRIORS.noise_df + cells.df[sites])
+        return np.maximum(pooled, modelled / 2)
 
-    def _sites(self) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Chunks of the sites: their rows, and the variance of their means about what the rows predict."""
-        for chunk, rows, own in self._kept or self._rows():
-            yield chunk, rows, own + self.noise[chunk] / self.site_weights[chunk]
+    def _with_fitted_noise(self, chunk: Chunk) -> Chunk:
+        """Takes these sites' noise from the fit so far, as the chunk goes by."""
+        sites, rows, _ = chunk
+        means, errors = self.site_means[sites], self._errors(sites)
+        share = errors / (errors + self.learnt.variance(DEVIATION))
+        self.noise[sites] = self._site_noise(means - share * (means - rows @ self._weights), sites)
+        return chunk
 
-    def _rows(self) -> Iterator[tuple[slice, Floats, Floats]]:
+    def _chunks(self) -> Iterable[Chunk]:
+        return self._kept or self._rows(np.arange(len(self.site_means)))
+
+    def _rows(self, chosen: Ints) -> Iterator[Chunk]:
         layout = self._cells.layout
-        for chunk in self.features.chunks(len(self.site_means)):
-            features, own = self.features.of(self.features.inputs.encode(layout.points[chunk]))
-            foreign = features[:, : self._foreign] * layout.foreign[chunk, None]
-            foreign[:, -1:] = layout.foreign[chunk, None]
-            yield chunk, np.hstack([foreign, self.block_shares(chunk), features]), own
+        for sites in (chosen[part] for part in self.features.chunks(len(chosen))):
+            features, own = self.features.of(self.features.inputs.encode(layout.points[sites]))
+            foreign = features[:, : self._foreign] * layout.foreign[sites, None]
+            foreign[:, -1:] = layout.foreign[sites, None]
+            yield sites, np.hstack([foreign, self.block_shares(sites), features]), own
 
-    def _moments(self) -> tuple[Floats, Floats, float]:
+    def _moments(self, chunks: Iterable[Chunk]) -> tuple[Floats, Floats, float]:
         """The weighted products of rows with rows, of rows with means, and of means with means."""
         size = self._foreign + self.blocks + self.features.size
-        products = np.zeros((size + 1, size + 1))
-        for chunk, rows, variances in self._sites():
-            weighted = np.column_stack([rows, self.site_means[chunk]]) / np.sqrt(variances)[:, None]
-            products += weighted.T @ weighted
+        upper = np.zeros((size + 1, size + 1), order="F")
+        for sites, rows, own in chunks:
+            weighted = np.column_stack([rows, self.site_means[sites]]) / np.sqrt(own + self._errors(sites))[:, None]
+            upper = dsyrk(1.0, weighted.T, 1.0, upper, overwrite_c=True)
+        products = upper + np.triu(upper, 1).T
         if self.blocks:
             # A site that was measured in several blocks shows their differences, whatever its own mean is.
             cells, layout, at = self._cells, self._cells.layout, slice(self._foreign, self._columns.start)

@@ -7,7 +7,6 @@ import numpy as np
 from core.arrays import Floats, Ints
 from core.points import Points
 from core.space import Offer, Space
-from core.space.identity import first_of_each
 
 Score = Callable[[Points], Floats]
 
@@ -27,7 +26,7 @@ def search(space: Space, offer: Offer, score: Score, starts: Points, count: int,
     if space.size is not None:
         points = space.listed_on_offer(offer)
         return points[descending(score(points))] if len(points) else points
-    starts = starts[first_of_each(space.keys(starts))]
+    starts = space.distinct(starts)
     # A start that is not on offer, as when it may not be repeated, gives way to a neighbour.
     allowed = space.on_offer(starts, offer)
     near = space.neighbours(starts[~allowed], rng, float(RADII[-2]), offer)
@@ -56,9 +55,9 @@ def search(space: Space, offer: Offer, score: Score, starts: Points, count: int,
         each, highest, rose = np.arange(len(best)), gains.argmax(axis=1), gains.max(axis=1) > 0
         climbers = Points.unlisted(np.where(rose[:, None], rows[each, highest], climbers.coordinates))
         heights = heights + rose * gains[each, highest]
-    found = _distinct(space, Points.join(seen)[descending(np.concatenate(marks))])
+    found = space.distinct(Points.join(seen)[descending(np.concatenate(marks))])
     if len(found) < count:
-        found = _distinct(space, Points.join([found, space.sample(rng, 2 * count, offer)]))
+        found = space.distinct(Points.join([found, space.sample(rng, 2 * count, offer)]))
     return found
 
 
@@ -75,7 +74,3 @@ def _combined(origins: Floats, steps: Floats, gains: Floats) -> Floats:
 def descending(scores: Floats) -> Ints:
     """The order of scores of about 1. Rounding error must not part equals, or a change of units would change it."""
     return np.argsort(-scores.round(8), kind="stable")
-
-
-def _distinct(space: Space, points: Points) -> Points:
-    return points[first_of_each(space.keys(points))]

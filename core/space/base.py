@@ -11,7 +11,7 @@ from core.lazy import lazy
 from core.messages import check_known, listing, quote, row_error
 from core.points import UNLISTED, Points
 from core.space.factor import Factor
-from core.space.identity import among, digests
+from core.space.identity import among, digests, first_of_each
 from core.space.layout import Layout
 from core.space.mixtures import Mixture
 from core.space.offer import EVERYTHING, Offer
@@ -126,6 +126,10 @@ class Space(ABC):
         if not listed.all():
             keys[~listed] = self._digests(points.coordinates)
         return keys
+
+    def distinct(self, points: Points) -> Points:
+        """The first of the points with each key, in order."""
+        return points[first_of_each(self.keys(points))]
 
     def unit(self, points: Points) -> Floats:
         """(n, factors) a level's index, or a number on [0, 1] of its factor's own scale."""

@@ -77,6 +77,15 @@ def test_hits_among_yields_near_zero_are_real(hits, background):
     assert not outliers(grid(**{name: [0, 1] for name in "abcdefg"}), values)
 
 
+@pytest.mark.parametrize("wild", [1e16, 3.7e19, 9.9e37, -1e300])
+def test_an_instruments_error_code_among_rounded_readings_is_set_aside(wild):
+    for rng in map(np.random.default_rng, range(20)):
+        values = np.append(rng.normal(5, 1, 23).round(1), wild * rng.uniform(1, 2))
+        dataset = analyse(MODELS[1], values, np.arange(24) % 12).dataset()
+        assert dataset.units.difference(dataset.resolution) == pytest.approx(0.1)
+        assert np.flatnonzero(dataset.outliers).tolist() == [23]
+
+
 VALUES = st.one_of(
     st.floats(allow_nan=False, allow_infinity=False),
     st.floats(-2, 2),
