@@ -44,7 +44,8 @@ class Released:
 
 def held(change: Change, order: Order) -> list[MeasurementRow]:
     """What a client that resumes gets back first. Its controls come on top of the count."""
-    if not order.resume:
+    # Controls are not counted as pending, and come only with blocks.
+    if not order.resume or not (change.state.pending or change.state.next_block):
         return []
     own = measurements.pending(change.connection, change.state.id, order.client)
     beyond = {row.sequence for row in [row for row in own if row.origin != "control"][order.count or 0 :]}
