@@ -46,7 +46,6 @@ def main() -> None:
     parser.add_argument("--runs", type=int, metavar="N", help="this many runs of each case")
     parser.add_argument("--only", nargs="+", metavar="CASE", help="only these labs, tables or functions")
     parser.add_argument("--peers", action="store_true", help="run the peers again, in place of their kept results")
-    parser.add_argument("--server", metavar="URL", help="play the labs through this server, with POPART_TOKEN")
     options = vars(parser.parse_args())
     names, data, quick = (options.pop(name) for name in ("names", "data", "quick"))
     if data and not data.is_dir():
@@ -55,7 +54,7 @@ def main() -> None:
     for name, run in runs.items():
         for option in options.keys() - signature(run).parameters.keys():
             parser.error(f"{name} does not take --{option}")
-    whole = not quick and not options.keys() & {"only", "server"}
+    whole = not quick and "only" not in options
     given = " --data DIR" * bool(data) + (f" --runs {options['runs']}" if "runs" in options else "")
     for name, run in runs.items():
         with recorded(name, f"python -m benchmarks {name}{given}") if whole else nullcontext():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,18 @@ from popart_client import Client
 from benchmarks.cases import Table
 from benchmarks.labs import Columns, Lab
 from benchmarks.peers.kept import Scores
-from benchmarks.playing import Prepared
+from benchmarks.serving import measure
 from core.analysis import Analysis
 from core.arrays import Floats, Ints
+from core.design import Design, solve_design
 from core.estimate import Estimate, Forecast
+from core.model import build_model
 from core.observations import BELOW, EXACT
 from core.options import Options
 from core.points import Points
 from core.policies.simulate import simulate
 from core.space.spec import Settings, SpaceSpec
+from core.study import Study
 
 NAMED = 10
 # With no noise an interval may have no width, and must still hold.
@@ -38,20 +41,25 @@ class Answer:
 class Bench:
     """Plays one kind of lab. An event is scored 1 or 0, and NaN in a run where it cannot happen."""
 
-    def __init__(self, labs: Callable[..., Lab], client: Client | None = None) -> None:
-        self.labs, self.client, self.first = labs, client, labs(0)
-        self.study = Prepared.of(self.first.spec).study
+    def __init__(self, labs: Callable[..., Lab]) -> None:
+        self.labs, self.first = labs, labs(0)
+        self.model = build_model(self.first.spec)
 
-    def play(self, seed: int, batch: int = 4, budgets: float = 1, noise: float = 1, **options: Any) -> Scores:
-        """With a multiple of the lab's usual budget and noise, and the session's `options`."""
+    def play(
+        self, client: Client | None, seed: int, batch: int = 4, budgets: float = 1, noise: float = 1, **options: Any
+    ) -> Scores:
+        """With a multiple of the lab's usual budget and noise, and the session's options. In memory with no client."""
         lab = self.labs(seed, noise)
         lab = lab if budgets == 1 else replace(lab, budget=round(budgets * lab.budget))
         named = _rows(lab.everywhere, np.random.default_rng([seed, 3]).choice(len(lab.truths), NAMED))
-        answer = (self._served if self.client else self._simulated)(lab, batch, named, options | {"seed": seed})
+        answer = (partial(_served, client) if client else self._simulated)(lab, batch, named, options | {"seed": seed})
         return self._best(lab, answer, named) | self._effects(lab, answer.estimate) | self._outliers(lab, answer)
 
+    def true_effects(self, lab: Lab) -> Floats:
+        return self._least_squares @ (lab.response.transform(lab.truths) if lab.response else lab.truths)
+
     def _simulated(self, lab: Lab, batch: int, named: list[Settings], options: dict[str, Any]) -> Answer:
-        study = replace(self.study, options=Options(responses=(lab.response,) if lab.response else (), **options))
+        study = Study(self.model, Options(responses=(lab.response,) if lab.response else (), **options), self._design)
         space, read, limit = study.space, lab.responder(study.space, options["seed"]), lab.detection_limit
 
         def respond(points: Points) -> tuple[Floats, Ints]:
@@ -61,22 +69,6 @@ class Bench:
         seen = simulate(study, lab.budget, respond, batch).observations
         analysis = Analysis(study, seen)
         return Answer(space.settings(seen.points), analysis.estimate(), analysis.predict(space.locate(named)))
-
-    def _served(self, lab: Lab, batch: int, named: list[Settings], options: dict[str, Any]) -> Answer:
-        given = {field.name: value for field in fields(SpaceSpec) if (value := getattr(lab.spec, field.name))}
-        if lab.response:
-            given["responses"] = [{key: getattr(lab.response, key) for key in ("name", "goal", "scale", "kind")}]
-        session = self.client.create_session(budget=lab.budget, **given, **options)
-        read = lab.instrument(options["seed"])
-
-        def measure(settings: Settings) -> float | str:
-            value = float(read([settings])[0])
-            return f"<{lab.detection_limit}" if value < lab.detection_limit else value
-
-        session.run(measure, batch=batch)
-        answer = Answer([each.settings for each in session.measurements()], session.estimate(), session.predict(named))
-        session.delete()
-        return answer
 
     def _best(self, lab: Lab, answer: Answer, named: list[Settings]) -> Scores:
         estimate, best = answer.estimate, answer.estimate.best
@@ -91,8 +83,7 @@ class Bench:
         }
 
     def _effects(self, lab: Lab, estimate: Estimate) -> Scores:
-        modelled = lab.response.transform(lab.truths) if lab.response else lab.truths
-        truths = dict(zip(self.study.model.names, self._least_squares @ modelled, strict=True))
+        truths = dict(zip(self.model.names, self.true_effects(lab), strict=True))
         effects = [effect for effect in estimate.effects if not effect.aliased_with]
         widths = [np.inf if effect.lower is None else effect.upper - effect.lower for effect in effects]
         matter = {factor.name for factor in estimate.factors if factor.matters}
@@ -105,17 +96,22 @@ class Bench:
         }
 
     def _outliers(self, lab: Lab, answer: Answer) -> Scores:
-        outliers, best, caught = set(answer.estimate.outliers), answer.estimate.best.settings, np.nan
+        outliers, best = set(answer.estimate.outliers), answer.estimate.best.settings
+        scores = {"real left out": bool(outliers - {lab.glitch}), "glitch set aside": np.nan, "glitch decides": np.nan}
         if lab.glitch is not None and lab.glitch < len(answer.measured):
             misled = best == answer.measured[lab.glitch] and lab.truths.max() - lab.means([best])[0] > lab.noise_sd
-            caught = lab.glitch in outliers and not misled
-        return {"real left out": bool(outliers - {lab.glitch}), "glitch set aside": caught}
+            scores |= {"glitch set aside": lab.glitch in outliers, "glitch decides": misled}
+        return scores
+
+    @cached_property
+    def _design(self) -> Design:
+        return solve_design(self.model)
 
     @cached_property
     def _least_squares(self) -> Floats:
         """(m, K) from the true means at every setting to the true effects."""
-        model, everywhere = self.study.model, _rows(self.first.everywhere, np.arange(len(self.first.truths)))
-        return model.contrasts @ np.linalg.pinv(model.rows(self.study.space.locate(everywhere)), rcond=1e-9)
+        model, everywhere = self.model, _rows(self.first.everywhere, np.arange(len(self.first.truths)))
+        return model.contrasts @ np.linalg.pinv(model.rows(model.space.locate(everywhere)), rcond=1e-9)
 
     @cached_property
     def _groups(self) -> Columns:
@@ -126,6 +122,22 @@ class Bench:
                 column = np.searchsorted(np.quantile(column, [0.2, 0.4, 0.6, 0.8]), column)
             groups[name] = np.unique(column, return_inverse=True)[1]
         return groups
+
+
+def _served(client: Client, lab: Lab, batch: int, named: list[Settings], options: dict[str, Any]) -> Answer:
+    given = {field.name: value for field in fields(SpaceSpec) if (value := getattr(lab.spec, field.name))}
+    if lab.response:
+        given["responses"] = [{key: getattr(lab.response, key) for key in ("name", "goal", "scale", "kind")}]
+    session, limit = client.create_session(budget=lab.budget, **given, **options), lab.detection_limit
+    instrument = lab.instrument(options["seed"])
+
+    def read(settings: Sequence[Settings]) -> list[float | str]:
+        return [f"<{limit}" if value < limit else value for value in instrument(settings).tolist()]
+
+    measured = [each.settings for each in measure(session, read, lab.budget, batch)]
+    answer = Answer(measured, session.estimate(), session.predict(named))
+    session.delete()
+    return answer
 
 
 def holds(interval: Any, truth: float) -> bool:

@@ -15,7 +15,7 @@ RUNS = 3
 @pytest.fixture(scope="module")
 def results():
     benches = {name: Bench(labs) for name, labs in LABS.items()}
-    return {name: [bench.play(seed, batch=8) for seed in range(RUNS)] for name, bench in benches.items()}
+    return {name: [bench.play(None, seed, batch=8) for seed in range(RUNS)] for name, bench in benches.items()}
 
 
 def overall(results, score):
@@ -32,7 +32,7 @@ def test_promises_are_kept(results, promise):
     assert overall(results, promise) > 0.85
 
 
-@pytest.mark.parametrize("mistake", ["wrongly settled", "inert named", "real left out"])
+@pytest.mark.parametrize("mistake", ["wrongly settled", "inert named", "real left out", "glitch decides"])
 def test_mistakes_are_rare(results, mistake):
     assert overall(results, mistake) < 0.12
 
@@ -42,8 +42,7 @@ def test_a_glitch_is_set_aside(results):
 
 
 @pytest.mark.parametrize("name", ["peak", "censored"])
-def test_a_server_gives_the_answer_that_is_benchmarked(sqlite_server, name, tmp_path, monkeypatch):
-    monkeypatch.setenv("POPART_JOURNAL_DIR", str(tmp_path))
+def test_a_server_gives_the_answer_that_is_simulated(sqlite_server, name):
     with Client(sqlite_server.url, TOKEN) as client:
-        served = Bench(LABS[name], client).play(0, batch=8)
-    assert served == pytest.approx(Bench(LABS[name]).play(0, batch=8), nan_ok=True)
+        served = Bench(LABS[name]).play(client, 0, batch=8)
+    assert served == pytest.approx(Bench(LABS[name]).play(None, 0, batch=8), nan_ok=True)
