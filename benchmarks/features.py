@@ -1,4 +1,4 @@
-"""Every feature through the interface that users call, on a usual table and on a large one."""
+"""Every feature through the interface that users call, on a usual table, on ten times that, and at the limit."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ from benchmarks.report import number, print_table
 from tests.support.server import POPART, TOKEN, Server
 
 # Rows, and measurements a batch. A session takes ten batches.
-_SIZES = ((2_000, 96), (100_000, 9_600))
+_SIZES = ((2_000, 96), (20_000, 960), (100_000, 9_600))
 Step = tuple[str, Callable[[], object]]
 
 

@@ -1,5 +1,6 @@
 """What is reported about a study's responses. Every number is a finite Python float or None."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core.space.spec import Settings
@@ -33,6 +34,16 @@ class Effect:
     """Effects that the candidates cannot tell apart from this one."""
     ratio: Interval | None = None
     """On a log scale, by what factor the effect multiplies the response."""
+
+    @property
+    def rough(self) -> float | None:
+        """The estimate; before the threshold where the effect is not established."""
+        return self.estimate if self.selected else self.unthresholded
+
+
+def ranked(effects: Iterable[Effect]) -> list[Effect]:
+    """The established by size, then the rest by their evidence."""
+    return sorted(effects, key=lambda each: (-abs(each.estimate), -(each.evidence or 0), -abs(each.rough or 0)))
 
 
 @dataclass(frozen=True)

@@ -64,3 +64,7 @@ def row_error(field: str, row: int, column: str | int | None, problem: str) -> R
     error = RowError(f"Row {row} (counting from 0){place}: {problem}", f"{field}[{row}]{within}")
     error.row, error.column, error.problem = row, column, problem
     return error
+
+
+def counted(count: int, noun: str = "") -> str:
+    return f"{count:,} {noun}{'s' if noun and count != 1 else ''}".strip()

@@ -22,9 +22,10 @@ def design(
     as_json: options.Json = False,
 ) -> None:
     """Find how often to measure each candidate, so that every effect is estimated as well as it can be."""
-    from app import stateless
-    from app.cli import reports, requests, terminal
+    from app import readable, stateless
+    from app.cli import requests, terminal
     from app.inputs.studies import DesignRequest
+    from core.space import build_space
 
     def work(request: DesignRequest) -> stateless.DesignView:
         with terminal.working("Solving the design", "gap {:.2%}".format) as progress:
@@ -36,4 +37,4 @@ def design(
     if as_json:
         terminal.print_json(result)
     else:
-        reports.print_design(result, request.spec(), top)
+        terminal.show(readable.of_design(result, build_space(request.spec()), top))

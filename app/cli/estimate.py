@@ -32,8 +32,8 @@ def estimate(
     as_json: options.Json = False,
 ) -> None:
     """Analyse a finished table: which factors matter, how large their effects are, and which candidates are best."""
-    from app import stateless
-    from app.cli import reports, requests, terminal
+    from app import readable, stateless
+    from app.cli import requests, terminal
     from app.inputs.studies import EstimateRequest
 
     def work(request: EstimateRequest) -> stateless.TableEstimate:
@@ -48,4 +48,5 @@ def estimate(
     if as_json:
         terminal.print_json(result)
     else:
-        reports.print_estimate(result, request, every=every)
+        terminal.show(readable.of_estimate(result, request.delta, every=every))
+        terminal.show(readable.of_forecasts(request.settings, result.predictions))

@@ -1,7 +1,9 @@
 """The `popart` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import io
 import os
+import sys
 
 import typer
 
@@ -22,6 +24,9 @@ def popart() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A large file makes millions of objects and no cycles. At its usual pace the collector would pass over them often.
     gc.set_threshold(50_000)
+    # Redirected output on Windows has a code page that lacks σ, and most users' text.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for command in (serve, demo, design, estimate, plan, backup):

@@ -43,8 +43,8 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Before spending anything: the chance that a session with these options finds effects of a given size."""
-    from app import stateless
-    from app.cli import reports, requests, terminal
+    from app import readable, stateless
+    from app.cli import requests, terminal
     from app.inputs.studies import PlanRequest
     from core.planning.result import Plan
 
@@ -65,4 +65,4 @@ def plan(
     if as_json:
         terminal.print_json(result)
     else:
-        reports.print_plan(result)
+        terminal.show(readable.of_plan(result))

@@ -3,57 +3,31 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import typer
-from rich import box
 from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from app import json
 from app.files import tables
+from app.readable import UNWRAPPED, Part, cut, plain, write
 from core.errors import InputError
-from core.space.levels import level_name
-from core.space.spec import Settings
 
 SECONDS_BETWEEN_LOG_LINES, MOST_SECONDS_BETWEEN_LOG_LINES = 2, 60
-SETTINGS_SHOWN = 20
-
-
-def plain(text: str, style: str = "") -> Text:
-    """Users' text as text: no markup, no escape codes, and nothing that the terminal cannot encode."""
-    shown = "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
-    encoding = sys.stdout.encoding
-    return Text(shown.encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(text: str, style: str = "", *, stderr: bool = False) -> None:
-    Console(stderr=stderr).print(plain(text, style), soft_wrap=True)
+    write(Console(stderr=stderr), [plain(text, style)])
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        say(f"Note: {note}")
+def show(parts: Iterable[Part]) -> None:
+    write(Console(width=None if sys.stdout.isatty() else UNWRAPPED), parts)
 
 
 def print_json(result: Any) -> None:
     sys.stdout.buffer.write(json.encode(result) + b"\n")
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, words: Sequence[str] = ()) -> None:
-    """Columns named in `words` are set left and may wrap; the others hold numbers."""
-    columns = [Column(plain(name), justify="left" if name in words else "right", overflow="fold") for name in header]
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for row in rows:
-        table.add_row(*map(plain, row))
-    say("")
-    say(title, "bold")
-    # A pipe or a file has no width to wrap at.
-    Console(width=None if sys.stdout.isatty() else 1_000).print(table)
-    say("")
 
 
 def report_reading(table: tables.Table | None) -> None:
@@ -62,27 +36,6 @@ def report_reading(table: tables.Table | None) -> None:
         return
     kinds = [f"{column.name} ({column.kind})" for column in table.preview]
     say(f"Read {len(table.rows):,} rows: {cut(kinds)}.", "dim", stderr=True)
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-
-
-def interval(lower: float | None, upper: float | None) -> str:
-    return "-" if lower is None or upper is None else f"{number(lower)} to {number(upper)}"
-
-
-def describe(settings: Settings) -> str:
-    if isinstance(settings, dict):
-        return cut([f"{name}={level_name(level)}" for name, level in settings.items() if level is not None])
-    return cut([number(value) for value in settings])
-
-
-def cut(parts: list[str]) -> str:
-    more = f" and {len(parts) - SETTINGS_SHOWN:,} more" if len(parts) > SETTINGS_SHOWN else ""
-    return ", ".join(parts[:SETTINGS_SHOWN]) + more
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from core.estimate import Effect, Interval, Predicted, Prediction
+from core.estimate import Effect, Interval, Predicted, Prediction, ranked
+from core.messages import counted
 from core.space.levels import level_name
 
 Bounded = Effect | Interval | Predicted | Prediction
@@ -84,10 +85,6 @@ def measured(value: Any) -> str:
     return "not coming" if value is None else as_given(value)
 
 
-def counted(value: int, noun: str = "") -> str:
-    return f"{value:,} {noun}{'s' if noun and value != 1 else ''}".strip()
-
-
 def percent(share: float, digits: int = 2) -> str:
     """Never rounded up to certainty."""
     text = written(Decimal(f"{100 * share:.{digits}g}"))
@@ -101,5 +98,5 @@ def listing(words: Sequence[str], most: int = 4) -> str:
 
 FILTERS = {
     each.__name__: each
-    for each in (number, interval, last_place, response, as_given, measured, counted, percent, listing)
+    for each in (number, interval, last_place, response, as_given, measured, counted, percent, listing, ranked)
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from app import json, stateless
-from app.dashboard.formats import counted, listing
+from app.dashboard.formats import listing
 from app.dashboard.study_form import Form, Source, read_source
 from app.files.columns import Column
 from app.files.tables import ColumnPreview, preview_column, read_frame
@@ -18,6 +18,7 @@ from app.inputs.studies import NewSession, PlanRequest
 from app.sessions import create, stored_study
 from app.sessions.stored_study import SpaceSummary
 from core.errors import InputError
+from core.messages import counted
 from core.planning.result import Plan
 from core.response import Response
 from core.space.suspects import suspected_response

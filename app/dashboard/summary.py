@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Any
 
 from app import json
-from app.dashboard.formats import as_given, counted, interval, listing, number, percent, response
+from app.dashboard.formats import as_given, interval, listing, number, percent, response
 from app.sessions.browse import Withdrawal
 from app.sessions.findings import Findings, evenly
 from app.sessions.views import Session
-from core.estimate import Effect, Estimate, Predicted, Prediction
+from core.estimate import Estimate, Predicted, Prediction
+from core.messages import counted
 from core.response import Response
 from core.space.factor import Factor
 from core.space.spec import Level, Settings
@@ -111,19 +112,6 @@ def lag(session: Session, findings: Findings) -> str:
     if findings.revision >= session.revision:
         return ""
     return f"The results shown rest on {counted(findings.estimate.n, 'response')}, and are being updated."
-
-
-def rough_estimate(effect: Effect) -> float | None:
-    """The estimate; before the threshold where the effect is not established."""
-    return effect.estimate if effect.selected else effect.unthresholded
-
-
-def ranked(effects: Sequence[Effect]) -> list[Effect]:
-    """The established by size, then the rest by their evidence."""
-    return sorted(
-        effects,
-        key=lambda effect: (-abs(effect.estimate), -(effect.evidence or 0), -abs(effect.unthresholded or 0)),
-    )
 
 
 def rule(where: Mapping[str, Any]) -> str:

@@ -51,9 +51,11 @@ def unguard(text: str) -> str:
 def write_csv(sheet: Sheet) -> Iterator[bytes]:
     """UTF-8 in chunks. Excel needs a byte-order mark to see that, but it trips scripts, so plain ASCII has none."""
     rows = chain([sheet.header], sheet.rows)
-    first = True
+    first, cell = True, lru_cache(maxsize=10_000, typed=True)(_csv_cell)
     while chunk := list(islice(rows, ROWS_PER_CHUNK)):
-        text = "".join(",".join(map(_csv_cell, row)) + "\r\n" for row in chunk)
+        text = "".join(
+            ",".join([repr(each) if type(each) is float else cell(each) for each in row]) + "\r\n" for row in chunk
+        )
         marked = first and not text.isascii()
         yield text.encode("utf-8-sig" if marked else "utf-8", errors="replace")
         first = False

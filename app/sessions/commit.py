@@ -14,6 +14,7 @@ from app.storage import measurements, records, sessions
 from app.storage.rows import CommitmentRow
 from app.storage.state import SETTLED, SessionState
 from core.estimate import Estimate
+from core.messages import counted
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def record_commitment(change: Change, estimate: Estimate, reason: str, *, by_use
     row = CommitmentRow(number, change.now, estimate.n, state.next_sequence, reason, None, asdict(estimate))
     records.commitments.add(connection, state.id, [row])
     state.stage, state.committed_by_user = "committed", by_user
-    summary = f"Committed after {events.counted(estimate.n, 'response')}."
+    summary = f"Committed after {counted(estimate.n, 'response')}."
     events.log(change, "committed", summary, None if by_user else reason, by_service=not by_user)
 
 
@@ -76,7 +77,7 @@ def explore_again(
         if retries.recall(change, key) is None:
             _check_running(state, "explore")
             more = request.responses or max(1, state.remaining // 2)
-            reopen(change, f"Went back to exploring for {events.counted(more, 'response')}.")
+            reopen(change, f"Went back to exploring for {counted(more, 'response')}.")
             state.explore_until = measurements.from_design(change.connection, state.id, "completed") + more
             state.steered()
             retries.remember(change, key, more)

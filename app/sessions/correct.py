@@ -17,7 +17,7 @@ from app.sessions.views import Measurement, moment, view_measurements
 from app.storage import measurements, records
 from app.storage.rows import CorrectionRow, MeasurementRow, Status, Value
 from app.storage.state import NO_CANDIDATES
-from core.messages import quote
+from core.messages import counted, quote
 from core.space.spec import Settings
 
 
@@ -156,7 +156,7 @@ def undo(service: Service, session_id: str, upload: str, request: Undoing) -> Un
         event.undone = True
         records.events.save(connection, session_id, [event], ("undone",))
         count = len({entry.sequence for entry in entries})
-        summary = f"Undid upload {upload}, which voided {events.counted(count, 'measurement')}."
+        summary = f"Undid upload {upload}, which voided {counted(count, 'measurement')}."
         events.log(change, "undone", summary, request.reason, {"upload": upload, "count": count})
         return Undone(count)
 

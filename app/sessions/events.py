@@ -98,7 +98,3 @@ def list_events(
         for row in rows[:limit]
     ]
     return EventPage(found, found[-1].number if len(rows) > limit else None)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,6 +16,7 @@ from app.storage.rows import BlockRow, EventRow, MeasurementRow
 from app.storage.state import Phase
 from core import limits
 from core.errors import InputError, LimitError
+from core.messages import counted
 from core.points import Points
 
 
@@ -104,5 +105,5 @@ def _store(change: Change, study: SessionStudy, rows: list[MeasurementRow], dige
     state.informed()
     best.consider(change, study, rows)
     details = {"count": len(rows), "measurements": list(map(ids.id_of, rows))}
-    summary = f"Added {events.counted(len(rows), 'observation')}."
+    summary = f"Added {counted(len(rows), 'observation')}."
     return events.log(change, "observations", summary, None, details, digest=digest)

@@ -15,6 +15,7 @@ from app.sessions.stored_study import SessionStudy
 from app.storage import measurements, records
 from app.storage.rows import MeasurementRow
 from core.errors import InputError
+from core.messages import counted
 from core.space.spec import Level
 
 # A measurement that brings down every instrument which takes it must not hold its place for ever.
@@ -103,7 +104,7 @@ def release(service: Service, session_id: str, request: Release) -> Released:
             records.queue.save(connection, state.id, entries, ("waiting",))
             state.queued += returned.total()
             state.steered()
-            summary = f"Handed back {events.counted(len(rows), 'measurement')} unmeasured."
+            summary = f"Handed back {counted(len(rows), 'measurement')} unmeasured."
             details = {"measurements": list(map(ids.id_of, rows)), "plate": request.plate}
             events.log(change, "released", summary, request.reason, details)
         return Released(len(rows))

@@ -27,7 +27,7 @@ from core.messages import check_known, quote
 from core.space.spec import Level, Settings
 
 # Rows that agree with an earlier upload are copies, and no replicates, if they show this many different values
-# and are at least half of either.
+# and are at least half of either. Where values recur, as scores do, replicates often agree, and nearly all must.
 _FEWEST_VALUES = 3
 
 
@@ -111,7 +111,8 @@ def _stored_already(
                 copies[rows_like[mark][used[mark]]] = ids.id_of(stored)
                 used[mark] += 1
         distinct = {tuple(observations[row]["values"].values()) for row in copies}
-        if len(distinct) >= _FEWEST_VALUES and 2 * len(copies) >= min(len(names), len(observations)):
+        needed = (1 - len(distinct) / max(2 * len(copies), 1)) * min(len(names), len(observations))
+        if len(distinct) >= _FEWEST_VALUES and len(copies) >= needed:
             known, upload = copies | known, ids.upload_id(event)
     return known, upload
 

@@ -22,7 +22,7 @@ from app.storage import measurements, records
 from app.storage.rows import MeasurementRow, QueueRow, Value
 from app.storage.state import NO_CANDIDATES, SETTLED, SessionState
 from core.errors import InputError
-from core.messages import check_limit
+from core.messages import check_limit, counted
 from core.response import Response
 from core.space.spec import Settings
 
@@ -82,7 +82,7 @@ def enqueue(service: Service, session_id: str, request: NewQueueEntries, key: Re
                 for number, (place, prediction) in enumerate(zip(places, predictions, strict=True), first)
             ]
             records.queue.add(connection, state.id, entries)
-            summary = f"Queued {events.counted(len(places) * request.replicates, 'measurement')}."
+            summary = f"Queued {counted(len(places) * request.replicates, 'measurement')}."
             details = {"settings": request.settings, "replicates": request.replicates}
             events.log(change, "queued", summary, request.reason, details)
             retries.remember(change, key, first)
@@ -154,7 +154,7 @@ def empty(service: Service, session_id: str) -> Queue:
     """Measurements that were handed out already stay."""
     with service.changing_study(session_id) as (change, study):
         if change.state.queued:
-            events.log(change, "queued", f"Took {events.counted(change.state.queued, 'measurement')} off the queue.")
+            events.log(change, "queued", f"Took {counted(change.state.queued, 'measurement')} off the queue.")
             _cancel(change, records.queue.of(change.connection, session_id, _WAITING))
             change.state.steered()
         return _view(change.connection, change.state, study)

@@ -21,7 +21,7 @@ from app.storage import records
 from app.storage.rows import CorrectionRow, MeasurementRow, Value
 from app.storage.state import Phase
 from core.errors import InputError
-from core.messages import listing, quote
+from core.messages import counted, listing, quote
 from core.points import Points
 
 log = logging.getLogger("popart")
@@ -169,7 +169,7 @@ def _summary(rows: Sequence[MeasurementRow], failed: int, plates: Sequence[int])
     which = f"number {numbers[0]}" if len(rows) == 1 else f"numbers {min(numbers)} to {max(numbers)}"
     where = f", on plate{'s' * (len(plates) > 1)} {listing(plates)}" if plates else ""
     outcome = f", of which {failed:,} failed" if failed else ""
-    return f"Reported {events.counted(len(rows), 'measurement')} ({which}{where}){outcome}."
+    return f"Reported {counted(len(rows), 'measurement')} ({which}{where}){outcome}."
 
 
 def _same_file(change: Change, source: Source) -> str | None:

@@ -17,7 +17,7 @@ from app.sessions.views import moment
 from app.storage import measurements, records, sessions
 from app.storage.rows import MeasurementRow, SetbackRow, WithdrawalRow
 from app.storage.state import NO_CANDIDATES
-from core.messages import check_limit, quote
+from core.messages import check_limit, counted, quote
 from core.points import Points
 from core.space import Offer, Space
 from core.space.spec import Level, Settings
@@ -77,7 +77,7 @@ def note_outcomes(change: Change, study: SessionStudy, rows: Sequence[Measuremen
     records.setbacks.remove(connection, state.id, [row.key for row in cleared])
     records.setbacks.put(connection, state.id, counted)
     if given_up := [row for row in counted if row.withdrawn]:
-        summary = f"Withdrew {events.counted(len(given_up), 'candidate')} after repeated failures."
+        summary = f"Withdrew {counted(len(given_up), 'candidate')} after repeated failures."
         details = {"measurements": [id_of(failed[row.key]) for row in given_up]}
         events.log(change, "withdrawn", summary, None, details, by_service=True)
     if given_up or any(row.withdrawn for row in cleared):
@@ -200,7 +200,7 @@ def _as_setbacks(space: Space, points: Points, reason: str) -> list[SetbackRow]:
 
 def _in_words(choice: CandidateChoice) -> str:
     if choice.where is None:
-        return events.counted(len(set(choice.candidates or ())), "candidate")
+        return counted(len(set(choice.candidates or ())), "candidate")
     return in_words(choice.where)
 
 

@@ -60,6 +60,16 @@ class Session(InstrumentSession):
         body = given({"settings": self._rows(settings), "response": response})
         return list(map(Forecast, self._send("POST", "/predictions", body, slow=True).json()["predictions"]))
 
+    def estimate_text(self, *, all: bool = False, **options: Any) -> str:
+        """`estimate`, with its options, as the commands print it: with `all` effects, or the leading ones."""
+        return self._send("GET", "/estimate", None, options | {"format": "text", "all": all}, slow=True).text
+
+    def predict_text(self, settings: Any) -> str:
+        """`predict` as the commands print it."""
+        return self._send(
+            "POST", "/predictions", {"settings": self._rows(settings)}, {"format": "text"}, slow=True
+        ).text
+
     def study(self, version: int | None = None) -> dict[str, Any]:
         """The factors, candidates and options, now or in an earlier version, in the form that `update` takes."""
         return self._send("GET", "/study", None, {"version": version}, slow=True).json()
@@ -141,7 +151,7 @@ class Session(InstrumentSession):
     def observe_file(
         self, file: File, *, response: str | Iterable[str] | Mapping[str, str] | None = None, **options: Any
     ) -> Observed:
-        """`response` is as in `upload`. The options are `ignore`, `sheet`, and `block` or a column of `blocks`."""
+        """`response` is as in `upload`. The options are `ignore`, `sheet`, `fixed`, and `block` or `blocks`."""
         # With no key, the server knows the file by its rows, so sending it again next week adds nothing either.
         query = options | {"response": sources(response)}
         return Observed(self._send("POST", "/observations", files.table(file), query, slow=True).json())

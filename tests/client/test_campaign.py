@@ -66,7 +66,7 @@ def test_a_study_is_read_confirmed_and_changed(command, create):
     session.run(lambda settings: true_yield(settings) + noise.gauss(0, 0.5), batch=6, limit=30)
     summary = command("estimate", session.id, "--terms", "interactions").splitlines()
     assert summary[0].startswith("Factors that matter") and "ligand" in summary[0] and "base" in summary[1]
-    predicted = command("predict", session.id, "--at", "ligand=SPhos", "base=KOAc", "temp=112,5").splitlines()[1]
+    predicted = command("predict", session.id, "--at", "ligand=SPhos", "base=KOAc", "temp=112,5").splitlines()[-1]
     assert float(predicted.split()[0]) == pytest.approx(63, abs=1) and "temp=112.5" in predicted
     assert command("predict", session.id, "--at", "ligand=SPhos", code=1) == "Error: 'temp': the value is missing.\n"
 

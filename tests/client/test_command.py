@@ -42,8 +42,8 @@ def test_a_workbook_goes_to_the_bench_and_back(command, create):
     book.save("sheet.xlsx")
     assert "Stored 18 new responses" in command("upload", session.id, "sheet.xlsx")
     assert "had 18 already" in command("upload", session.id, "sheet.xlsx")
-    established = command("estimate", session.id).partition("Established effects")[2].partition("\n\n")[0]
-    assert "ligand[SPhos]" in established
+    lines = command("estimate", session.id).splitlines()
+    assert any(line.startswith("ligand[SPhos]") and line.endswith("  established") for line in lines)
     assert json.loads(command("estimate", session.id, "--json")) == session.estimate().json
 
 

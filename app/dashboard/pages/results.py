@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from app.api.routing import TheService, TheWorkers
-from app.dashboard import profiles, routing, summary
+from app.dashboard import profiles, routing
 from app.dashboard.rendering import page
 from app.dashboard.routing import FOR_VIEWERS, TheFindings, TheSession
 from app.inputs.base import Input, parse
@@ -13,6 +13,7 @@ from app.inputs.studies import LevelsByName
 from app.sessions import browse, queue, read
 from app.sessions.service import Service
 from app.sessions.views import Session
+from core.estimate import ranked
 
 router = routing.router("/sessions/{session_id}")
 _PAGE = 100
@@ -42,7 +43,7 @@ def effects_page(
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Response:
     wanted = search.strip().casefold()
-    effects = summary.ranked([effect for effect in findings.estimate.effects if wanted in effect.name.casefold()])
+    effects = ranked(effect for effect in findings.estimate.effects if wanted in effect.name.casefold())
     return page(
         request,
         "effects.html",

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.dashboard.plots.vega import ACCENT, EDGE, PAPER, QUIET, Spec, around, chart, layer, numbers
-from app.dashboard.summary import rough_estimate
 from core.estimate import Effect
 
 # How many times further out than any established effect the axis follows an interval that is still wide.
@@ -39,7 +38,7 @@ def forest(effects: Sequence[Effect]) -> list[Group]:
 
 def _plot(effects: Sequence[Effect], established: bool, domain: list[float], step: int) -> Spec:
     rows = [
-        {"row": at + 0.5, "value": rough_estimate(effect), "lower": effect.lower, "upper": effect.upper}
+        {"row": at + 0.5, "value": effect.rough, "lower": effect.lower, "upper": effect.upper}
         for at, effect in enumerate(effects)
     ]
     x = numbers("value", None, 4, domain=domain, clamp=True, nice=False)
@@ -63,4 +62,4 @@ def _plot(effects: Sequence[Effect], established: bool, domain: list[float], ste
 
 
 def _ends(effect: Effect) -> list[float]:
-    return [end for end in (effect.lower, rough_estimate(effect), effect.upper) if end is not None]
+    return [end for end in (effect.lower, effect.rough, effect.upper) if end is not None]

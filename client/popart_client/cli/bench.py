@@ -5,9 +5,8 @@ from typing import Any
 
 from popart_client.cli import typed
 from popart_client.cli.commands import MEASUREMENT_HELP, Commands, find_measurement
-from popart_client.cli.estimates import queue_lines
 from popart_client.cli.sheets import standing, stored
-from popart_client.cli.summaries import history_lines
+from popart_client.cli.summaries import history_lines, queue_lines
 from popart_client.cli.text import report
 from popart_client.errors import InputError
 from popart_client.session import Session

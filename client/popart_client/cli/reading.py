@@ -1,10 +1,11 @@
 """Commands that only look."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 
-from popart_client.cli import estimates, summaries, typed
+from popart_client.cli import summaries, typed
 from popart_client.cli.commands import MEASUREMENT_HELP, Commands, find_measurement, terms_of
-from popart_client.cli.text import report, table
+from popart_client.cli.text import report, say, table
 from popart_client.client import Client
 from popart_client.session import Session
 from popart_client.wording import settings_text
@@ -57,18 +58,25 @@ def show(session: Session, arguments: Namespace) -> None:
 
 def estimate(session: Session, arguments: Namespace) -> None:
     """Show which factors matter, their effects, and the best candidates."""
-    found = session.estimate(top=arguments.top, terms=terms_of(arguments.terms), response=arguments.response)
-    outliers = [next(session.measurements(after=sequence - 1)) for sequence in found.outliers[:_OUTLIERS_SHOWN]]
-    lines = estimates.estimate_lines(found, session.status().delta, arguments.all)
-    report(arguments.json, found, [*lines, *summaries.outlier_lines(outliers)])
+    options = {"top": arguments.top, "terms": terms_of(arguments.terms), "response": arguments.response}
+    found = session.estimate(**options)
+
+    def lines() -> Iterator[str]:
+        yield from session.estimate_text(all=arguments.all, **options).splitlines()
+        outliers = [next(session.measurements(after=sequence - 1)) for sequence in found.outliers[:_OUTLIERS_SHOWN]]
+        yield from summaries.outlier_lines(outliers)
+
+    report(arguments.json, found, lines())
 
 
 def predict(session: Session, arguments: Namespace) -> None:
     """Predict the response at settings of your own."""
     levels_of = typed.session_levels(session)
     settings = [typed.levels(arguments.server, pairs, levels_of) for pairs in arguments.at]
-    found = session.predict(settings)
-    report(arguments.json, found, estimates.forecast_lines(settings, found))
+    if arguments.json:
+        report(True, session.predict(settings), ())
+    else:
+        say(*session.predict_text(settings).lstrip().splitlines())
 
 
 def events(session: Session, arguments: Namespace) -> None:

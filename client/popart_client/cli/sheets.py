@@ -45,6 +45,7 @@ def register(commands: Commands) -> None:
     parser = commands.on_session(observe)
     _add_file(parser, "a column for each factor, and one for each response")
     parser.add_argument("--ignore", action="append", metavar="COLUMN", help="a column to leave out (repeatable)")
+    typed.add_levels(parser, "--fixed", "the level that all rows had, of a factor that the file has no column for")
     blocks = parser.add_mutually_exclusive_group()
     blocks.add_argument("--block", metavar="NAME", help="the block that all the rows belong to")
     blocks.add_argument("--blocks", action="append", metavar="COLUMN", help="a column of blocks (repeatable)")
@@ -104,7 +105,8 @@ def upload(session: Session, arguments: Namespace) -> None:
 def observe(session: Session, arguments: Namespace) -> None:
     """Add earlier data, or runs at other settings. They use none of the budget."""
     options = {name: getattr(arguments, name) for name in ("response", "ignore", "sheet", "block", "blocks")}
-    receipt = session.observe_file(arguments.file, **options)
+    fixed = typed.settings(arguments.server, session, arguments.fixed)
+    receipt = session.observe_file(arguments.file, fixed=fixed, **options)
     report(arguments.json, receipt, [*stored(receipt, "observation"), *_undoing(session, receipt)])
 
 

@@ -1,10 +1,11 @@
-"""Sessions, measurements and events as lines to read."""
+"""Sessions, measurements, the queue and events as lines to read."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from popart_client.cli.text import table
+from popart_client.findings import Forecast, QueueEntry
 from popart_client.results import Event, Factor, Measurement, MeasurementHistory, Status
 from popart_client.wording import counted, level, rounded, settings_text
 
@@ -88,12 +89,33 @@ def event_lines(events: Sequence[Event]) -> list[str]:
     return table(["When", "Who", "What", "Upload", "Why"], rows) if rows else ["No events."]
 
 
+def queue_lines(queue: Sequence[QueueEntry]) -> list[str]:
+    rows = [
+        [
+            settings_text(each.settings),
+            f"{len(each.values):,} of {each.replicates:,}",
+            each.waiting or None,
+            each.prediction and _predicted(each.prediction),
+            rounded(each.observed),
+            {True: "yes", False: "no", None: None}[each.agrees],
+        ]
+        for each in queue
+    ]
+    header = ["Settings", "Measured", "To hand out", "Predicted before", "Mean", "Agrees"]
+    return table(header, rows) if rows else ["Nothing has been queued."]
+
+
 def outlier_lines(outliers: Sequence[Measurement]) -> list[str]:
     return ["", "Responses to check", *measurement_lines(outliers)] if outliers else []
 
 
 def moment(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _predicted(each: Forecast) -> str:
+    span = "" if each.lower == each.upper else f" ({rounded(each.lower)} to {rounded(each.upper)})"
+    return rounded(each.predicted) + span
 
 
 def _value(measurement: Measurement, name: str) -> str:
