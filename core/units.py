@@ -59,6 +59,12 @@ def finite(values: ArrayLike) -> Floats:
     return np.clip(np.asarray(values, dtype=np.float64), -LARGEST, LARGEST)
 
 
+def peaks(matrix: Floats, axis: int = 0) -> Floats:
+    """The largest size along the axis; 1 where there are only zeros."""
+    largest = np.maximum(matrix.max(axis=axis), -matrix.min(axis=axis))
+    return np.where(largest > 0, largest, 1.0)
+
+
 def rescale(values: Floats, times: float, over: Floats | float) -> Floats:
     """values × times / over, with no overflow on the way, cut off at the largest float."""
     (large, up), (small, down) = np.frexp(times), np.frexp(over)

@@ -23,6 +23,7 @@ from core import limits
 from core.errors import InputError
 from core.options import DesignName, EstimatorName, Objective, Options, PolicyName, Sampling, Stop
 from core.response import Response
+from core.space.constraints import MOST_CONSTRAINTS
 from core.space.spec import SpaceSpec
 
 MOST_RESPONSES = 20
@@ -68,7 +69,7 @@ class Constraint(Input):
     """The least that the sum may be."""
 
 
-Constraints = Annotated[list[Constraint], Field(max_length=1_000, fail_fast=True)]
+Constraints = Annotated[list[Constraint], Field(max_length=MOST_CONSTRAINTS, fail_fast=True)]
 _Prices = Annotated[dict[str, float | Annotated[dict[str, float], _ROWS]], _COLUMNS]
 
 

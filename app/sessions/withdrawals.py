@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from app.sessions.ids import id_of
 from app.sessions.places import Place, check_candidate, has_levels, in_words, key_of, places_of, points_of, settings_of
 from app.sessions.service import Change, Service
 from app.sessions.stored_study import SessionStudy
-from app.sessions.views import moment
-from app.storage import measurements, records, sessions
+from app.storage import measurements, records
 from app.storage.rows import MeasurementRow, SetbackRow, WithdrawalRow
 from app.storage.state import NO_CANDIDATES
 from core.messages import check_limit, counted, quote
@@ -40,14 +38,6 @@ class Withdrawn:
 
 
 @dataclass(frozen=True)
-class Rule:
-    where: dict[str, Level]
-    reason: str
-    author: str | None
-    at: datetime
-
-
-@dataclass(frozen=True)
 class Affected:
     candidates: int | None
     """How many the request applied to; null for a rule in a space that is not listed."""
@@ -63,20 +53,20 @@ def note_outcomes(change: Change, study: SessionStudy, rows: Sequence[Measuremen
     failed = {key_of(row): row for row in rows if row.status in ("failed", "abandoned")}
     known = {row.key: row for row in records.setbacks.among(connection, state.id, worked | set(failed))}
     cleared = [row for row in known.values() if row.key in worked and row.failures]
-    counted = [
+    streaks = [
         SetbackRow(key, row.candidate, row.settings, known[key].failures + 1 if key in known else 1, None)
         for key, row in failed.items()
         if key not in worked and (key not in known or known[key].withdrawn is None)
     ]
-    doubted = [failed[row.key] for row in counted if row.failures == _FAILURES_IF_UNTRIED]
+    doubted = [failed[row.key] for row in streaks if row.failures == _FAILURES_IF_UNTRIED]
     proven = measurements.ever_completed(connection, state.id, doubted)
     untried = {key_of(row) for row, has_worked in zip(doubted, proven, strict=True) if not has_worked}
-    for row in counted:
+    for row in streaks:
         if row.failures >= _FAILURES_IF_PROVEN or row.key in untried:
             row.withdrawn = f"failed {row.failures} times in a row, last with: {failed[row.key].failure}"
     records.setbacks.remove(connection, state.id, [row.key for row in cleared])
-    records.setbacks.put(connection, state.id, counted)
-    if given_up := [row for row in counted if row.withdrawn]:
+    records.setbacks.put(connection, state.id, streaks)
+    if given_up := [row for row in streaks if row.withdrawn]:
         summary = f"Withdrew {counted(len(given_up), 'candidate')} after repeated failures."
         details = {"measurements": [id_of(failed[row.key]) for row in given_up]}
         events.log(change, "withdrawn", summary, None, details, by_service=True)
@@ -162,12 +152,6 @@ def list_withdrawn(service: Service, session_id: str, limit: int | None = None, 
     page = ordered[offset : offset + min(limit or len(ordered), study.most_in_reply)]
     settings = settings_of(study.space, [place for place, _, _ in page])
     return [Withdrawn(place.candidate, each, *rest) for (place, *rest), each in zip(page, settings, strict=True)]  # type: ignore[arg-type]
-
-
-def list_rules(service: Service, session_id: str) -> list[Rule]:
-    with service.database.read() as connection:
-        rules = records.withdrawals.of(connection, sessions.get(connection, session_id).id)
-    return [Rule(rule.levels, rule.reason, rule.author, moment(rule.at)) for rule in rules]
 
 
 def _changed(change: Change, study: SessionStudy) -> None:

@@ -24,7 +24,7 @@ FEATURES = 6
 
 
 @dataclass(frozen=True)
-class Basis:
+class FactorBasis:
     """A factor's d features, whose variances add up to 1. A number's are nearly its line, its square and so on."""
 
     factor: Factor
@@ -36,7 +36,7 @@ class Basis:
     """(g, d)"""
 
     @classmethod
-    def of(cls, model: Model, index: int) -> "Basis":
+    def of(cls, model: Model, index: int) -> "FactorBasis":
         factor = model.space.factors[index]
         # A finished table's rows may crowd, so its levels count equally. A mixture's amounts cannot.
         weighted = model.for_design or index in model.space.mixed
@@ -70,7 +70,7 @@ class Basis:
         return (self.table.T * self.shares) @ self.table
 
 
-_BASES: WeakKeyDictionary[Model, list[Basis]] = WeakKeyDictionary()
+_BASES: WeakKeyDictionary[Model, list[FactorBasis]] = WeakKeyDictionary()
 
 
 def modelled_factors(model: Model) -> list[int]:
@@ -86,7 +86,7 @@ class Anova:
         self.factors = modelled_factors(sample.model)
         """Indices into the space's. All other lists here follow this one."""
         if sample.model not in _BASES:
-            _BASES[sample.model] = [Basis.of(sample.model, at) for at in self.factors]
+            _BASES[sample.model] = [FactorBasis.of(sample.model, at) for at in self.factors]
         self.bases, self.cells = _BASES[sample.model], sample.landmarks
         self.features = self._features(self.cells)
 

@@ -13,7 +13,7 @@ from core.estimators.linear import Solver
 from core.lazy import lazy
 from core.model.model import Model
 from core.points import Points
-from core.units import Units
+from core.units import Units, peaks
 
 # Scatter below this share of the responses' size is the machine's rounding.
 PRECISION = 1e-12
@@ -61,17 +61,15 @@ class Sample:
         if blocks.any():
             _, first, index = np.unique(blocks * len(first) + index, return_index=True, return_inverse=True)
         points = dataset.points[first]
-        rows, peaks = model.rows(points), np.ones(model.contrasts.shape[1])
-        if not model.intercept:
-            peaks = np.maximum(rows.max(axis=0), -rows.min(axis=0))
-            peaks[peaks == 0] = 1
-            rows = rows / peaks
+        rows = model.rows(points)
+        scales = np.ones(rows.shape[1]) if model.intercept else peaks(rows)
+        rows /= scales
         units = units or dataset.units.spanning(dataset.levelled)
         values, ones = units.standardise(dataset.levelled), np.ones(len(first))
         # Values that differ at all do so by 1e-16 of their size, which bounds the offset.
         floor = (PRECISION * (1 + 1e-3 * min(abs(units.centre / 2 / units.scale), 1e16))) ** 2
         step = dataset.resolution * (dataset.units.scale / units.scale)
-        blank = cls(model, units, peaks, points, blocks[first], rows, ones, ones, ones, index, values, floor, step)
+        blank = cls(model, units, scales, points, blocks[first], rows, ones, ones, ones, index, values, floor, step)
         return blank.holding(values)
 
     def holding(self, values: Floats, precisions: Floats | None = None) -> "Sample":

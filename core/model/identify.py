@@ -11,6 +11,7 @@ from core.messages import SHOWN, listing
 from core.model.aliasing import find_aliasing
 from core.model.coding import CHUNK_CELLS
 from core.model.model import Model
+from core.units import peaks
 
 
 def identify(model: Model, *, for_design: bool, field: str) -> Model:
@@ -53,21 +54,16 @@ def unidentified(model: Model, cause: str, field: str) -> InputError:
     return InputError(f"The effects of {names} cannot be identified (they are aliased): {cause}. {advice}.", field)
 
 
-def _peaks(matrix: Floats, axis: int) -> Floats:
-    peaks = np.maximum(matrix.max(axis=axis, keepdims=True), -matrix.min(axis=axis, keepdims=True))
-    return np.where(peaks > 0, peaks, 1)
-
-
 def _gram(matrix: Floats, *, rescale: bool) -> Floats:
     """Raw columns and rows come at any scale; bringing them to 1 does not change which columns are aliased."""
     if not rescale:
         return matrix.T @ matrix
-    peaks = _peaks(matrix, 0)
+    sizes = peaks(matrix)
     gram = np.zeros((matrix.shape[1],) * 2)
     step = max(CHUNK_CELLS // matrix.shape[1], 1)
     for start in range(0, len(matrix), step):
-        rows = matrix[start : start + step] / peaks
-        rows /= _peaks(rows, 1)
+        rows = matrix[start : start + step] / sizes
+        rows /= peaks(rows, 1)[:, None]
         gram += rows.T @ rows
     norms = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     return gram / norms / norms[:, None]
@@ -76,7 +72,7 @@ def _gram(matrix: Floats, *, rescale: bool) -> Floats:
 def parallel_columns(model: Model) -> tuple[Ints, Floats]:
     """(p,) a number that columns share if they are multiples of each other, and their signs; 0 for an empty one."""
     matrix = model.matrix
-    columns = matrix - matrix.mean(axis=0) if model.intercept else matrix / _peaks(matrix, 0)
+    columns = matrix - matrix.mean(axis=0) if model.intercept else matrix / peaks(matrix)
     norms = np.sqrt(np.einsum("ij,ij->j", columns, columns))
     # Parallel columns have the same fingerprint, so sorting finds them without comparing every pair.
     prints = (

@@ -87,10 +87,10 @@ class Model:
         return coordinates if self.coding is None else self.coding.code(coordinates)
 
     def rows(self, points: Points) -> Floats:
-        """(n, p) the coded points."""
+        """(n, p) the coded points, in a new array."""
         if not len(points.coordinates):
             return self.matrix[points.candidates]
-        return self.code(self.space.coordinates_of(points))
+        return np.array(self.code(self.space.coordinates_of(points)))
 
     def gather(self, points: Points) -> tuple[Floats, Ints]:
         """The points' distinct coded rows (u, p), listed ones first, and each point's index (n,) into them."""

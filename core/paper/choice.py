@@ -24,9 +24,8 @@ def rank(study: Study, dataset: Dataset, offer: Offer, count: int) -> tuple[Poin
     coefficients = sign * lsqr(model.contrasts, result.estimates / units.scale, atol=1e-12, btol=1e-12)[0]
 
     def predict(points: Points) -> Floats:
-        rows, index = model.gather(points)
         with np.errstate(over="ignore"):
-            return finite(rows @ coefficients)[index]
+            return finite(model.rows(points) @ coefficients)
 
     starts = Points.listed() if space.size else best_settings(model, coefficients, count)
     points = search(space, offer, predict, starts, count, np.random.default_rng(0))

@@ -15,7 +15,7 @@ BLOCKS = 200
 
 
 @dataclass(frozen=True)
-class Layout:
+class Placement:
     """Where n values were measured: at u sites, in c cells, in b blocks."""
 
     points: Points
@@ -33,7 +33,7 @@ class Layout:
     """(b,) each block's share in their average. They are equal, but a few stray values do not count as a plate."""
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Layout":
+    def of(cls, dataset: Dataset) -> "Placement":
         foreign = dataset.imported & ~dataset.imported.all()
         _, setting = dataset.replicates
         _, first, site = np.unique(setting + len(dataset) * foreign, return_index=True, return_inverse=True)
@@ -61,7 +61,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Cells:
-    layout: Layout
+    placement: Placement
     means: Floats
     """(c,)"""
     weights: Floats
@@ -72,28 +72,28 @@ class Cells:
     """(u,) its degrees of freedom."""
 
     @classmethod
-    def of(cls, layout: Layout, values: Floats, weights: Floats, dataset: Dataset) -> "Cells":
+    def of(cls, placement: Placement, values: Floats, weights: Floats, dataset: Dataset) -> "Cells":
         """From (n,) standard `values` and `weights`, which stand in for the dataset's censored ones."""
-        cells, exact = layout.cells, dataset.censoring == EXACT
+        cells, exact = placement.cells, dataset.censoring == EXACT
         totals, counts = np.bincount(cells, weights).astype(float), np.bincount(cells, exact)
         centres = np.bincount(cells, values * exact) / np.maximum(counts, 1)
-        scatter = np.bincount(layout.sites[cells], (values - centres[cells]) ** 2 * exact).astype(float)
-        df = layout.by_site(np.maximum(counts - 1.0, 0))
-        return cls(layout, np.bincount(cells, values * weights) / totals, totals, scatter, df)
+        scatter = np.bincount(placement.sites[cells], (values - centres[cells]) ** 2 * exact).astype(float)
+        df = placement.by_site(np.maximum(counts - 1.0, 0))
+        return cls(placement, np.bincount(cells, values * weights) / totals, totals, scatter, df)
 
     @property
     def site_weights(self) -> Floats:
-        return self.layout.by_site(self.weights)
+        return self.placement.by_site(self.weights)
 
     @property
     def site_means(self) -> Floats:
-        return self.layout.by_site(self.means * self.weights) / self.site_weights
+        return self.placement.by_site(self.means * self.weights) / self.site_weights
 
 
-def standard_units(dataset: Dataset, layout: Layout, centred: bool) -> Units:
+def standard_units(dataset: Dataset, placement: Placement, centred: bool) -> Units:
     """In which the sites' means have a root mean square of about 1, however often each was measured."""
     rough = Units.of(dataset.values, centred).spanning(dataset.levelled)
-    values, setting = rough.standardise(dataset.levelled), layout.sites[layout.cells]
+    values, setting = rough.standardise(dataset.levelled), placement.sites[placement.cells]
     means = np.bincount(setting, values) / np.bincount(setting)
     level = means.mean() if centred else 0.0
     noise = np.sum((values - means[setting]) ** 2) / max(len(values) - len(means), 1)

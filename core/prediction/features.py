@@ -26,10 +26,10 @@ class Features:
     def __init__(self, inputs: Inputs, cells: Cells, learnt: Hyperparameters) -> None:
         self.inputs, self._learnt = inputs, learnt
         self._scales = learnt.inverse_lengths[inputs.owners]
-        layout, order = cells.layout, np.argsort(cells.site_means, kind="stable")
+        placement, order = cells.placement, np.argsort(cells.site_means, kind="stable")
         sites = np.concatenate([learnt.sample, order[:EXTREMES], order[-EXTREMES:]])
-        sites = sites[np.unique(layout.keys[sites], return_index=True)[1]]
-        unit = inputs.unit(layout.points)
+        sites = sites[np.unique(placement.keys[sites], return_index=True)[1]]
+        unit = inputs.unit(placement.points)
         self._novelty = inputs.novelty(unit)
         self._inducing = inputs.embed(unit[sites]) * self._scales
         self._expand = np.empty((0, 0))
@@ -89,7 +89,7 @@ class Features:
             return np.arange(len(precisions))
         products = np.zeros(len(precisions))
         for chunk in self.chunks(len(means)):
-            products += means[chunk] @ self.inputs.rows(cells.layout.points[chunk])
+            products += means[chunk] @ self.inputs.rows(cells.placement.points[chunk])
         scores = np.abs(products)
         scores[np.argsort(precisions, kind="stable")[: count // 2]] = np.inf
         return np.sort(np.argsort(-scores, kind="stable")[:count])

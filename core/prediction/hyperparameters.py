@@ -55,9 +55,9 @@ class Hyperparameters:
 
 
 def learn(inputs: Inputs, cells: Cells, least_noise: float, hypothesis: Hypothesis) -> Hyperparameters:
-    layout, chosen = cells.layout, _sample(cells)
-    sites, site = np.unique(layout.sites[chosen], return_inverse=True)
-    points, foreign = layout.points[sites][site], layout.foreign[sites][site]
+    placement, chosen = cells.placement, _sample(cells)
+    sites, site = np.unique(placement.sites[chosen], return_inverse=True)
+    points, foreign = placement.points[sites][site], placement.foreign[sites][site]
     means, shares = cells.means[chosen], 1 / cells.weights[chosen]
     emphasis = np.where(inputs.curved_columns, hypothesis.curved, 1.0)
     rows, unit = inputs.rows(points) * emphasis, inputs.unit(points)
@@ -66,8 +66,8 @@ def learn(inputs: Inputs, cells: Cells, least_noise: float, hypothesis: Hypothes
 
     # The parts of the covariance whose shapes are fixed.
     parts = {DEVIATION: (site[:, None] == site).astype(float)}
-    if layout.block_count > 1:
-        shifts = (layout.blocks[chosen, None] == np.arange(layout.block_count)) - layout.block_weights
+    if placement.block_count > 1:
+        shifts = (placement.blocks[chosen, None] == np.arange(placement.block_count)) - placement.block_weights
         parts[SHIFT] = shifts @ shifts.T
     if mixed:
         parts[OFFSET] = both = np.outer(foreign, foreign).astype(float)
@@ -77,7 +77,7 @@ def learn(inputs: Inputs, cells: Cells, least_noise: float, hypothesis: Hypothes
     df = 1 / (1 / np.maximum(cells.df[sites], 1e-300) + 1 / PRIORS.noise_df)
     scatter = cells.scatter[sites] / np.maximum(cells.df[sites], 1)
 
-    centres, widths = _priors(inputs, hypothesis, _has_whole_plots(unit, layout.blocks[chosen]))
+    centres, widths = _priors(inputs, hypothesis, _has_whole_plots(unit, placement.blocks[chosen]))
     rprop = Rprop(centres.copy(), np.minimum(widths / 2, 0.4))
     sparsity = Sparsity.prior(rows.shape[1], hypothesis.counts)
     span, fitted = (float(cells.means.min()), float(cells.means.max())), means
@@ -171,7 +171,7 @@ def times_upper(rows: Floats, upper: Floats) -> Floats:
 
 def _sample(cells: Cells) -> Ints:
     """The most replicated cells of each source in turn. Choosing on the responses would bias what is learnt."""
-    count, foreign = len(cells.means), cells.layout.foreign[cells.layout.sites]
+    count, foreign = len(cells.means), cells.placement.foreign[cells.placement.sites]
     if count <= SAMPLE:
         return np.arange(count)
     order = np.argsort(np.random.default_rng(0).random(count) - cells.weights)

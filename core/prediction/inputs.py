@@ -8,6 +8,7 @@ import numpy as np
 from core.arrays import Floats
 from core.model import Model
 from core.points import Points
+from core.units import peaks
 
 # Settings that a lab ran far outside the space are taken to lie this far out, so that their squares stay finite.
 FAR = 1e3
@@ -31,10 +32,8 @@ class Inputs:
         self.centred = model.intercept
         """Whether adding a constant to every response stays within the model."""
         if not model.intercept:
-            highest, lowest = model.matrix.max(axis=0), model.matrix.min(axis=0)
-            largest = np.maximum(highest, -lowest)
-            self.centred = bool(np.any((highest == lowest) & (largest > 0)))
-            largest[largest == 0] = 1
+            first, largest = model.matrix[0], peaks(model.matrix)
+            self.centred = bool(np.any((model.matrix == first).all(axis=0) & (first != 0)))
             sizes = np.sqrt(np.mean((model.matrix / largest) ** 2, axis=0))
             self.scales = np.where(sizes > 0, sizes * largest, 1.0)
         factors = self.space.factors

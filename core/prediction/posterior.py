@@ -11,7 +11,7 @@ from core.dataset import Dataset
 from core.model import Model
 from core.observations import EXACT
 from core.points import Points
-from core.prediction.cells import Cells, Layout, standard_units
+from core.prediction.cells import Cells, Placement, standard_units
 from core.prediction.features import Features
 from core.prediction.hyperparameters import SAMPLE, Hyperparameters, learn
 from core.prediction.inputs import Inputs
@@ -33,13 +33,13 @@ class Posterior:
     def __init__(self, model: Model, dataset: Dataset, *, smooth_only: bool = False) -> None:
         self.inputs, self.ceiling = Inputs(model), Ceiling.of(dataset.kept)
         self.dataset = dataset = self.ceiling.censor(dataset.kept) if self.ceiling else dataset.kept
-        self.layout = Layout.of(dataset)
-        self.units = standard_units(dataset, self.layout, self.inputs.centred)
+        self.placement = Placement.of(dataset)
+        self.units = standard_units(dataset, self.placement, self.inputs.centred)
         self.resolution = _resolution(dataset) / self.units.scale
         """The step to which the values were rounded."""
-        self._own_keys = self.layout.keys[~self.layout.foreign]
+        self._own_keys = self.placement.keys[~self.placement.foreign]
         self._reported = self.units.standardise(dataset.levelled)
-        self._hypotheses = _hypotheses(model, self.layout, smooth_only)
+        self._hypotheses = _hypotheses(model, self.placement, smooth_only)
         # Censored values begin with next to no say: taken at their limit, they would confirm each other there.
         self._values, self._weights = self._reported, np.where(dataset.censoring == EXACT, 1, 0.01)
         self.regressions: list[Regression] = []
@@ -106,7 +106,7 @@ class Posterior:
         return moments
 
     def _fit(self, *, relearn: bool) -> None:
-        cells = Cells.of(self.layout, self._values, self._weights, self.dataset)
+        cells = Cells.of(self.placement, self._values, self._weights, self.dataset)
         if not relearn:
             self.regressions = [Regression(each.features, cells, each.learnt) for each in self.regressions]
             return
@@ -131,8 +131,8 @@ class Posterior:
 
     def cavities(self) -> tuple[Floats, Floats, Floats]:
         """(n,) the mean and variance of each value's expectation, given all the others, and its noise."""
-        regression, site = self.regressions[int(self.chances.argmax())], self.layout.sites[self.layout.cells]
-        shifts = regression.shifts[self.layout.blocks[self.layout.cells]]
+        regression, site = self.regressions[int(self.chances.argmax())], self.placement.sites[self.placement.cells]
+        shifts = regression.shifts[self.placement.blocks[self.placement.cells]]
         residuals, variances, leverages = regression.residuals()
         noise, left = regression.noise * regression.inflation, np.maximum(1 - leverages, 1e-12)
         levelled = (self._values - shifts) * self._weights
@@ -161,11 +161,11 @@ class Posterior:
         self._weights = np.where(side == EXACT, 1, blended)
 
 
-def _hypotheses(model: Model, layout: Layout, smooth_only: bool) -> tuple[Hypothesis, ...]:
+def _hypotheses(model: Model, placement: Placement, smooth_only: bool) -> tuple[Hypothesis, ...]:
     """A sample cannot vouch for additivity, so past it one hypothesis has both the lines and the process."""
     if not model.space.factors:
         return (PRIORS.actions,)
-    if len(layout.sites) > SAMPLE:
+    if len(placement.sites) > SAMPLE:
         return (replace(PRIORS.smooth, curved=1.0),)
     return (PRIORS.smooth,) if smooth_only else (PRIORS.smooth, PRIORS.additive)
 

@@ -76,7 +76,7 @@ class Predictor:
     @lazy
     def tried(self) -> Points:
         """The distinct settings at which an active response was measured."""
-        points = Points.join([Points.listed(), *(self.posterior(column).layout.points for column in self.measured)])
+        points = Points.join([Points.listed(), *(self.posterior(column).placement.points for column in self.measured)])
         return self.study.space.distinct(points)
 
     def moments(self, points: Points) -> tuple[Floats, Floats]:

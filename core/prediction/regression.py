@@ -60,15 +60,15 @@ class Belief:
 class Regression:
     def __init__(self, features: Features, cells: Cells, learnt: Hyperparameters) -> None:
         self.features, self._cells, self.learnt = features, cells, learnt
-        layout = cells.layout
+        placement = cells.placement
         self.sparsity = learnt.sparsity.of(features.columns)
-        self.blocks = layout.block_count if layout.block_count > 1 else 0
-        self._foreign = features.size if layout.foreign.any() else 0
+        self.blocks = placement.block_count if placement.block_count > 1 else 0
+        self._foreign = features.size if placement.foreign.any() else 0
         self._columns = slice(self._foreign + self.blocks, self._foreign + self.blocks + len(features.columns))
         self.site_means, self.site_weights = cells.site_means, cells.site_weights
         if self.blocks:
-            shares = cells.weights / self.site_weights[layout.sites]
-            self._shares = sparse.csr_array((shares, (layout.sites, layout.blocks)))
+            shares = cells.weights / self.site_weights[placement.sites]
+            self._shares = sparse.csr_array((shares, (placement.sites, placement.blocks)))
         self.inflation = 1.0
         """Multiplies the noise and the deviations, where the sites outside the sample call for it."""
 
@@ -98,7 +98,7 @@ class Regression:
     def shifts(self) -> Floats:
         """(b,) from the average of the blocks."""
         shifts = self.weights[: self.blocks]
-        return shifts - shifts @ self._cells.layout.block_weights if self.blocks else np.zeros(1)
+        return shifts - shifts @ self._cells.placement.block_weights if self.blocks else np.zeros(1)
 
     @property
     def fitted(self) -> float:
@@ -132,7 +132,7 @@ class Regression:
         """(k, b) how much of each site's mean comes from each block, less the average's share."""
         if not self.blocks:
             return np.empty((len(self.site_means[sites]), 0))
-        return self._shares[sites].toarray() - self._cells.layout.block_weights
+        return self._shares[sites].toarray() - self._cells.placement.block_weights
 
     def residuals(self) -> tuple[Floats, Floats, Floats]:
         """(u,) each site's mean less the features' fit, its variance about the features, and its leverage."""
@@ -149,7 +149,7 @@ class Regression:
 
     def _site_noise(self, means: Floats, sites: Ints) -> Floats:
         """(k,) between the model's and what the site's own replicates show, who may only halve it."""
-        cells, modelled = self._cells, self.learnt.noise(means, self._cells.layout.foreign[sites])
+        cells, modelled = self._cells, self.learnt.noise(means, self._cells.placement.foreign[sites])
         pooled = (PRIORS.noise_df * modelled + cells.scatter[sites]) / (PRIORS.noise_df + cells.df[sites])
         return np.maximum(pooled, modelled / 2)
 
@@ -165,11 +165,11 @@ class Regression:
         return self._kept or self._rows(np.arange(len(self.site_means)))
 
     def _rows(self, chosen: Ints) -> Iterator[Chunk]:
-        layout = self._cells.layout
+        placement = self._cells.placement
         for sites in (chosen[part] for part in self.features.chunks(len(chosen))):
-            features, own = self.features.of(self.features.inputs.encode(layout.points[sites]))
-            foreign = features[:, : self._foreign] * layout.foreign[sites, None]
-            foreign[:, -1:] = layout.foreign[sites, None]
+            features, own = self.features.of(self.features.inputs.encode(placement.points[sites]))
+            foreign = features[:, : self._foreign] * placement.foreign[sites, None]
+            foreign[:, -1:] = placement.foreign[sites, None]
             yield sites, np.hstack([foreign, self.block_shares(sites), features]), own
 
     def _moments(self, chunks: Iterable[Chunk]) -> tuple[Floats, Floats, float]:
@@ -182,12 +182,12 @@ class Regression:
         products = upper + np.triu(upper, 1).T
         if self.blocks:
             # A site that was measured in several blocks shows their differences, whatever its own mean is.
-            cells, layout, at = self._cells, self._cells.layout, slice(self._foreign, self._columns.start)
-            precisions = cells.weights / self.noise[layout.sites]
+            cells, placement, at = self._cells, self._cells.placement, slice(self._foreign, self._columns.start)
+            precisions = cells.weights / self.noise[placement.sites]
             shared = self._shares.T @ (self._shares * (self.site_weights / self.noise)[:, None])
-            products[at, at] += np.diag(np.bincount(layout.blocks, precisions)) - shared.toarray()
-            deviations = cells.means - self.site_means[layout.sites]
-            products[-1, at] += np.bincount(layout.blocks, precisions * deviations)
+            products[at, at] += np.diag(np.bincount(placement.blocks, precisions)) - shared.toarray()
+            deviations = cells.means - self.site_means[placement.sites]
+            products[-1, at] += np.bincount(placement.blocks, precisions * deviations)
             products[-1, -1] += precisions @ deviations**2
         return products[:-1, :-1], products[-1, :-1], products[-1, -1]
 

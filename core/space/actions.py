@@ -15,6 +15,7 @@ from core.space.base import Listed
 from core.space.layout import FARTHEST, Layout
 from core.space.levels import read_numbers
 from core.space.spec import Settings
+from core.units import peaks
 
 
 class Actions(Listed):
@@ -34,8 +35,7 @@ class Actions(Listed):
         rows = _read_rows(settings, len(self.columns), "settings")
         candidates = [found[0] if found else UNLISTED for found in self._rows_at(rows)]
         if UNLISTED in candidates:
-            peaks = np.abs(self.coordinates).max(axis=0)
-            for row, column in np.argwhere(np.abs(rows) / FARTHEST > np.where(peaks > 0, peaks, 1))[:1].tolist():
+            for row, column in np.argwhere(np.abs(rows) / FARTHEST > peaks(self.coordinates))[:1].tolist():
                 raise row_error("settings", row, column, f"{rows[row, column]:g} is far outside the column's range.")
         return self._points(candidates, rows)
 

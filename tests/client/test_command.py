@@ -85,6 +85,9 @@ def test_a_session_is_steered_exported_and_imported(command, create):
     session = create("--factor", "lot=12,old", "--categorical", "lot", "--factor", "temp=12,20")
     Path("earlier.csv").write_text("lot,temp,yield\n12,12,1\nold,15,2\n")
     assert "Stored 2 new observations" in command("observe", session.id, "earlier.csv", "--response", "yield")
+    Path("old.csv").write_text("temp,yield\n20,3\n")
+    command("observe", session.id, "old.csv", "--response", "yield", "--fixed", "lot=old")
+    assert list(session.measurements())[-1].settings == {"lot": "old", "temp": 20}
     assert "Withdrew 1 candidate." in command("withdraw", session.id, "--where", "lot=12", "temp=12.0")
     assert "lot=12, temp=12" in command("withdrawn", session.id)
     assert "Restored 1" in command("restore", session.id, "--candidate", 0)

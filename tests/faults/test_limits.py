@@ -33,6 +33,10 @@ def switches(count):
     return {f"f{number}": [0, 1] for number in range(count)}
 
 
+def ranges(count):
+    return {name: {"low": 0, "high": 1} for name in switches(count)}
+
+
 def repeated(start, part, times, end):
     return start + (part + b",") * (times - 1) + part + end
 
@@ -77,6 +81,12 @@ SPACES = {
     "cells after coding": (lambda: {"candidates": [{"a": f"a{n % 1_500}"} for n in range(20_000)]}, "10000000"),
     "a long level": (lambda: {"factors": {"a": ["x" * MB, "y"], "b": [0, 1]}}, "characters"),
     "a long name": (lambda: {"factors": {"x" * MB: [0, 1], "b": [0, 1]}}, "characters"),
+    "ranges": (lambda: {"factors": ranges(2_001)}, "2000"),
+    "steps": (lambda: {"factors": {"x": {"low": 0, "high": 1, "step": 1e-12}}}, "1e-07"),
+    "constraints": (lambda: {"factors": ranges(2), "constraints": [{"sum": ["f0"], "at_most": 1}] * 101}, "100"),
+    "responses": (lambda: PAIR | {"responses": [{"name": f"r{n}"} for n in range(21)]}, "20"),
+    "goals of a front": (lambda: PAIR | {"responses": [{"name": f"r{n}", "goal": "maximize"} for n in range(7)]}, "6"),
+    "controls": (lambda: PAIR | {"controls": [{"name": name, "count": 1_000} for name in "ab"]}, "1536"),
 }
 BODIES = {
     "cells": (
@@ -132,6 +142,19 @@ def test_numbers_past_a_limit(capped):
     assert "10000" in refusal(lab.respond(*[({"id": "m0"}, 1.0)] * 10_001))
     many = repeated(b'{"responses":[', b'{"measurement":"a","value":1}', 2_000_000, b"]}")
     assert "10000" in refusal(capped.post(f"{lab.path}/responses", content=many))
+    assert lab.counts() == (0, 0, 0)
+
+
+def test_a_campaigns_requests_past_a_limit(capped):
+    lab = Lab.create(capped, **PAIR, budget=1_000_000)
+    for route in ("/predictions", "/queue"):
+        assert "10000" in refusal(lab.post(route, settings=[[1, 0]] * 10_001))
+    assert "10000" in refusal(lab.post("/queue", settings=[[1, 0]], replicates=10**9))
+    assert "10000" in refusal(lab.post("/measurements/release", measurements=["m0"] * 10_001))
+    assert "10000" in refusal(lab.post("/responses", responses=[], next={"count": 10_001}))
+    assert "32" in refusal(lab.post("/run-sheet", layout={"rows": 1_000, "columns": 12}))
+    assert "500" in refusal(lab.post("/run-sheet", count=1_002, layout={"rows": 1, "columns": 2}))
+    assert "200000" in refusal(capped.post("/v1/typed", json={"factors": "a: 1, 2\n" * 100_000}))
     assert lab.counts() == (0, 0, 0)
 
 

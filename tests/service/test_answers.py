@@ -28,6 +28,16 @@ def test_predictions_hold_the_truth_between_the_levels(local):
     assert "temp" in problem(lab.post("/predictions", settings=[{"ligand": "SPhos", "base": "KOAc"}]), 422)
 
 
+def test_an_estimate_as_text_keeps_users_names_as_text(local):
+    name = "<b>[red]\x1b[2J"
+    lab = Lab.create(local, factors={name: [0, 1], "idle": [0, 1]})
+    lab.run(10, lambda m: 10 * m["settings"][name] + random.Random(m["sequence"]).gauss(0, 1))
+    reply = local.get(f"{lab.path}/estimate", params={"format": "text"})
+    assert reply.headers["content-type"].startswith("text/plain")
+    assert reply.text.startswith("Factors that matter") and "<b>[red]\\x1b[2J" in reply.text
+    assert "\x1b" not in reply.text
+
+
 def test_other_terms_analyse_the_same_data_and_leave_the_session_alone(local):
     lab = Lab.create(local, factors={"a": [-1, 1], "b": [-1, 1]}, objective="estimate")
     lab.run(20, lambda m: 5.0 * m["settings"]["a"] * m["settings"]["b"] + random.Random(m["sequence"]).gauss(0, 1))

@@ -80,6 +80,16 @@ def test_a_plate_readers_grid_is_matched_by_well_and_never_to_a_guessed_plate(ht
     assert ok(upload(lab, grid("ABCDEFGH", 12, lambda well: 0.5), plate=3))["accepted"] == 4
 
 
+def test_scores_that_partly_agree_with_an_earlier_file_are_replicates(http):
+    lab = Lab.create(http, factors={"sample": list(range(24))})
+
+    def scores(changed):
+        rows = [{"sample": at, "score": at % 5 + (at < changed)} for at in range(24)]
+        return ok(upload(lab, as_csv(rows), "/observations", response="score"))["accepted"]
+
+    assert [scores(0), scores(1), scores(9)] == [24, 1, 24]
+
+
 def test_earlier_data_from_a_file_counts_once(http):
     lab = Lab.create(http)
     rows = [{"LIGAND": "SPhos", "Base": "KOAc", "temp": t, "who": "A", "Yield": t / 2} for t in (90, 100, 120)]

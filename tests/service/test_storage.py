@@ -17,7 +17,7 @@ from app.errors import ConflictError
 from app.inputs.base import convert
 from app.inputs.changes import NewResponses, Undoing
 from app.inputs.studies import NewSession
-from app.sessions import correct, create, events, queue, read, record, withdrawals
+from app.sessions import correct, create, events, queue, read, record, review, withdrawals
 from app.sessions.issue import issue
 from app.sessions.leases import Order
 from app.sessions.service import Service
@@ -102,3 +102,12 @@ def test_an_archive_that_was_tampered_with_is_refused_or_works(service):
             issue(service, session, Order(3, block="day 1"))
         write_archive(service, session, io.BytesIO())
     assert taken
+
+
+def test_responses_are_kept_when_choosing_the_next_measurements_fails(service, monkeypatch):
+    session_id = start(service, budget=50)
+    batch = issue(service, session_id, Order(3))
+    monkeypatch.setattr(review, "make_policy", lambda study: 1 / 0)
+    with pytest.raises(review.PolicyError):
+        record.cycle(service, session_id, answers(batch, value=1.0), Order(2, block="new"), None)
+    assert read.get_session(service, session_id).counts.completed == 3
