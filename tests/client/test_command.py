@@ -99,7 +99,7 @@ def test_a_session_is_steered_exported_and_imported(command, create):
     command("lease", "steered", 60)
     command("export", "steered", "measurements", "out.csv")
     with Path("out.csv").open(encoding="utf-8-sig") as file:
-        assert [float(row["response"]) for row in csv.DictReader(file)] == [1, 2]
+        assert [float(row["response"]) for row in csv.DictReader(file)] == [1, 2, 3]
     command("export", "steered", "archive", "study.gz")
     assert "--yes" in command("delete", "steered", code=1)
     command("delete", "steered", "--yes")
