@@ -252,6 +252,15 @@ def switch(seed: int, noise: float = 1) -> Lab:
     return replace(lab, budget=120)
 
 
+def long_tail(seed: int, noise: float = 1) -> Lab:
+    """A rough surface on which a few settings give many times the usual, and a budget that could try nearly all."""
+    rng, sizes = np.random.default_rng(seed), {"a": 3, "b": 3, "c": 4, "d": 3}
+    logs = sum(np.ix_(*(0.2 * rng.standard_normal(size) for size in sizes.values())))
+    table = 10 * np.exp(logs + 0.8 * rng.standard_normal(logs.shape))
+    spec = SpaceSpec(factors={name: list(range(size)) for name, size in sizes.items()})
+    return Lab(spec, lambda x: table[tuple(x[name] for name in sizes)], 0.1 * noise, 100)
+
+
 def declared_log(seed: int, noise: float = 1) -> Lab:
     lab, spread = log_normal(seed, noise), 0.4 * noise
     return replace(
@@ -331,6 +340,7 @@ DEVELOPMENT = (
     saturation,
     declared_log,
     censored,
+    long_tail,
 )
 REPORT_ONLY = (
     decades,

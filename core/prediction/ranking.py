@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import exprel, ndtri
 
 from core.arrays import Bools, Floats
 from core.lazy import lazy
@@ -140,7 +140,7 @@ class Ranking:
     def confidences(self, leads: Belief) -> Floats:
         """(n,) the same for each rival. What no other setting says about one is a separate chance of a surprise."""
         alone = leads.own / np.maximum(leads.variances, np.finfo(float).tiny)
-        return self.confidence * np.sqrt(1 + (SURPRISE**2 - 1) * alone)
+        return self.confidence * np.sqrt(1 + (self._surprise**2 - 1) * alone)
 
     def possible(self, means: Floats, sds: Floats) -> Bools:
         """(n,) the settings that may meet the limits."""
@@ -210,6 +210,15 @@ class Ranking:
             if np.count_nonzero(self.confidence / 2 * np.sqrt(leads.variances) - leads.means > self.tolerance) > STARTS:
                 return found
         return compared(self.by(upper_bound, RIVALS))
+
+    @lazy
+    def _surprise(self) -> float:
+        """SURPRISE, and more where the measured settings' utilities have a long upper tail: as for a log-normal
+        distribution of that skewness, whose logarithm has a standard deviation of about a third of it.
+        """
+        utility = self.goals.utility(*self.predictor.moments(self.predictor.tried))
+        scores = (utility - utility.mean()) / (utility.std() or 1)
+        return SURPRISE * float(exprel(SURPRISE * self.confidence * np.clip(np.mean(scores**3) / 3, 0, 1)))
 
     def _headroom(self, strictness: float) -> float:
         """How far the best may lie from a ceiling of the one response with a goal. Nothing can pass that."""

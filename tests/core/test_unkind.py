@@ -37,6 +37,11 @@ def test_mistakes_are_rare(results, mistake):
     assert overall(results, mistake) < 0.12
 
 
+def test_a_rough_surface_with_a_long_tail_is_not_settled_too_soon():
+    bench = Bench(LABS["long_tail"])
+    assert sum(bench.play(None, seed, batch=8)["wrongly settled"] for seed in range(20)) <= 1
+
+
 def test_a_glitch_is_set_aside(results):
     assert scores_of(results["glitch"], "glitch set aside").mean() > 0.5
 
