@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.answers import Bench
+from benchmarks.answers import Prepared
 from benchmarks.cases import load_table
 from benchmarks.estimation.trials import Trial, changed, drawn, explore, seeded, seeds
 from benchmarks.labs import LABS
@@ -66,7 +66,7 @@ def _designed(data: Path, runs: int) -> Iterator[list[object]]:
 
 
 def _sessions(data: Path | None, runs: int) -> Iterator[tuple[str, list[Trial]]]:
-    study, batch = Bench(LABS["saturation"]).study, []
+    study, batch = Prepared.of(LABS["saturation"](0).spec).study, []
     for seed in seeds(runs):
         lab = LABS["saturation"](seed)
         seen = simulate(seeded(study, seed), lab.budget, lab.responder(study.space, seed), 5).observations
