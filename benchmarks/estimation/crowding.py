@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.answers import Prepared
 from benchmarks.cases import load_table
 from benchmarks.estimation.trials import Trial, changed, drawn, explore, seeded, seeds
 from benchmarks.labs import LABS
+from benchmarks.playing import Prepared
 from benchmarks.report import print_table
 from core.arrays import Floats
 from core.design.solve import solve_design
