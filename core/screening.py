@@ -80,7 +80,7 @@ class _Screen:
             deletions = self._delete(self._values, suspects, THRESHOLDS.orders if turn else first)
             if not turn:
                 leverages = 1 - 1 / deletions.inflations
-            left_out, suspects = suspects, self._suspects(deletions, leverages)
+            left_out, suspects = suspects, self._suspects(deletions, leverages, suspects)
             if np.array_equal(left_out, suspects):
                 break
         distances = self._distances(deletions, left_out, self._floor, THRESHOLDS.glitch)
@@ -98,7 +98,7 @@ class _Screen:
     def _delete(self, values: Floats, left_out: Bools, orders: tuple[float, ...]) -> Deletions:
         return delete(self._sample, values, left_out, self._study.options.delta, orders)
 
-    def _suspects(self, deletions: Deletions, leverages: Floats) -> Bools:
+    def _suspects(self, deletions: Deletions, leverages: Floats, left_out: Bools) -> Bools:
         """(n,) the largest errors, by a scale that they do not sway.
 
         They must be few, and hold little of the (n,) leverage: a crowd cannot outvote the rest of the space.
@@ -111,10 +111,13 @@ class _Screen:
         allowed = sizes[order[np.clip(np.count_nonzero(held & (votes <= self._allowance)), 1, len(order) - 1)]]
         bar = -ndtri(THRESHOLDS.suspicion / 2 / len(sizes)) * max(usual, self._floor)
         large = sizes > max(min(bar, sizes[order[1]]) if len(sizes) <= THRESHOLDS.small else bar, allowed)
-        # A glitch pushes its replicates' errors the other way. They stay in, as its witnesses.
-        cells, signs = self._sample.index, np.sign(deletions.errors)
-        worst = order[np.unique(cells[order], return_index=True)[1]]
-        return large & (signs == signs[worst][cells])
+        # A glitch pushes its replicates' errors the other way, so they stay in until it is left out. After that their
+        # errors are their own, but it keeps a witness that errs much less, if it has no other.
+        cells = self._sample.index
+        worst = order[np.unique(cells[order], return_index=True)[1]][cells]
+        needed = (np.bincount(cells, ~large)[cells] == 0) & (sizes < sizes[worst] / 2)
+        opposed = deletions.errors * deletions.errors[worst] < 0
+        return large & ~(opposed & (needed | ~left_out[worst]))
 
     def _distances(self, deletions: Deletions, suspects: Bools, floor: float, least: float) -> Floats:
         """(n,) of the largest set of suspects that stands at `least` so far from the others; 0 for those.

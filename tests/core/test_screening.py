@@ -40,6 +40,16 @@ def test_glitches_give_the_estimate_of_the_other_responses(name, sizes):
     assert analyse(model, values, rows).fit().estimates == pytest.approx(clean.estimates)
 
 
+@pytest.mark.parametrize("replicates", [2, 3, 8])
+@pytest.mark.parametrize("seed", range(3))
+def test_opposite_glitches_at_one_setting_are_both_left_out(replicates, seed):
+    rng = np.random.default_rng(seed)
+    actions, rows = rng.standard_normal((40, 4)), np.repeat(np.arange(40), replicates)
+    values = actions[rows] @ np.arange(4) + rng.standard_normal(len(rows))
+    values[:2] += [100, -80]
+    assert outliers(finished(actions=actions), values, rows) == [0, 1]
+
+
 def test_a_glitch_inside_the_range_of_the_responses_is_found():
     rng = np.random.default_rng(1)
     actions = rng.standard_normal((60, 8))
