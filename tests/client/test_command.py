@@ -105,7 +105,7 @@ def test_a_session_is_steered_exported_and_imported(command, create):
     command("delete", "steered", "--yes")
     assert "no session 'steered'" in command("show", "steered", code=1)
     command("import", "study.gz")
-    assert (session.status().counts.imported, session.status().lease_seconds) == (2, 60)
+    assert (session.status().counts.imported, session.status().lease_seconds) == (3, 60)
     command("import", "study.gz", "--copy")
     assert "2 sessions are named" in command("show", "steered", code=1)
 
