@@ -102,7 +102,7 @@ class Likelihood:
         return self._ratio(found.x)
 
     def interaction_ratio(self, shifts: float, expected: float, evidence: float = 0.0) -> float:
-        """The likeliest, or else that of the `expected` variance if it is larger and the data cannot refute it.
+        """The likeliest, or else the largest that the data cannot refute, up to that of the `expected` variance.
 
         Crowded cells can hardly tell interactions from noise, and real responses nearly always have some. The
         likeliest counts as 0 unless it gains this much `evidence`, which is twice a log likelihood ratio.
@@ -112,7 +112,8 @@ class Likelihood:
         deviances, noises = np.transpose([self._deviance(shifts, ratio) for ratio in RATIOS])
         best, usual = int(deviances.argmin()), int(np.count_nonzero(RATIOS[:-1] * noises[:-1] < expected))
         best *= deviances[0] - deviances[best] > evidence
-        return float(RATIOS[usual if usual > best and deviances[usual] - deviances.min() < CONSTANTS.refuted else best])
+        plausible = np.flatnonzero(deviances[: usual + 1] - deviances.min() < CONSTANTS.refuted)
+        return float(RATIOS[plausible.max(initial=best)])
 
     def _ratio(self, log: float) -> float:
         """From the log of the factor by which shifts inflate the variance of a usual block's mean."""
