@@ -39,8 +39,8 @@ class Tests:
     evident: float = 4.2
     """The 2% point of a one-sided likelihood ratio test. A random function short of it only fits noise."""
     few_cells: int = 24
-    """Among more cells ranks are fine enough to test, and the noise is judged between cells, since repeats of the best
-    may be unusually quiet."""
+    """Among more cells ranks are fine enough to test, and each cell counts once. Repeats of the best may be unusually
+    quiet, and other settings are repeated because the model fits them worst."""
 
 
 TESTS = Tests()
@@ -81,7 +81,9 @@ class _Search:
 
     def __init__(self, sample: Sample, named: set[int]) -> None:
         sample = sample.thinned().capped()
-        anova = Anova(sample.by_cells() if len(sample) > TESTS.few_cells else sample)
+        if len(sample) > TESTS.few_cells:
+            sample = sample.weighted(np.minimum(sample.weights, 1)).by_cells()
+        anova = Anova(sample)
         self._anova, self._named = anova, named
         self._roots = np.sqrt(anova.sample.weights)[:, None]
         self._base = baseline(anova.sample)
