@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from core.arrays import Bools, Floats, Ints
 from core.lazy import lazy
@@ -121,6 +122,18 @@ class Dataset:
     def replicates(self) -> tuple[Ints, Ints]:
         """(u,) the position of each distinct setting's first value, and (n,) each value's setting."""
         return np.unique(self.keys, return_index=True, return_inverse=True)[1:]
+
+    @lazy
+    def replicate_sd(self) -> float | None:
+        """In `units`, from the median step between replicates in one block, which a glitch does not sway. None with
+        fewer than three steps. Ties at the highest or lowest value may be a limit's, and show nothing.
+        """
+        exact = self[self.censoring == EXACT]
+        order = np.lexsort((exact.keys, exact.blocks, exact.imported))
+        keys, blocks, values = exact.keys[order], exact.blocks[order], self.units.standardise(exact.values[order])
+        steps, ends = np.abs(np.diff(values)), (values.min(initial=np.inf), values.max(initial=-np.inf))
+        steps = steps[(keys[1:] == keys[:-1]) & (np.diff(blocks) == 0) & ((steps > 0) | ~np.isin(values[1:], ends))]
+        return float(np.quantile(steps, 0.5, method="lower") / np.sqrt(2) / ndtri(3 / 4)) if len(steps) > 2 else None
 
 
 def _shifts(controls: Controls, readings: Floats, blocks: Ints) -> Floats:

@@ -67,7 +67,9 @@ class _Screen:
         self._study, self._dataset = study, dataset
         self._sample = sample = Sample.of(study.model, dataset, dataset.units)
         self._values = dataset.units.standardise(dataset.levelled)
-        self._floor = max(sample.resolution / np.sqrt(12), 100 * np.sqrt(sample.floor))
+        # Ties at a limit would pass for replicates with no noise. Half, since a median of few steps is rough.
+        replicated = (dataset.replicate_sd or 0) / 2
+        self._floor = max(sample.resolution / np.sqrt(12), 100 * np.sqrt(sample.floor), replicated)
         self._allowance, self._votes = _allowance(sample.votes.sum()), sample.votes * ~sample.piled(dataset.values)
 
     def verdict(self) -> tuple[Bools, Bools]:
@@ -76,14 +78,17 @@ class _Screen:
         if self._votes.sum() < THRESHOLDS.fewest - 1:
             return suspects, suspects
         first = THRESHOLDS.orders[: len(self._sample) <= THRESHOLDS.smoothed]
+        replicated, distances = self._sample.counts[self._sample.index] > 2, np.zeros(len(suspects))
         for turn in range(THRESHOLDS.rounds):
             deletions = self._delete(self._values, suspects, THRESHOLDS.orders if turn else first)
             if not turn:
                 leverages = 1 - 1 / deletions.inflations
             left_out, suspects = suspects, self._suspects(deletions, leverages, suspects)
+            # What its replicates have outvoted is not excused by a later suspect, which the model may merely misfit.
+            outvoted = distances * replicated * left_out
+            distances = np.maximum(self._distances(deletions, left_out, self._floor, THRESHOLDS.glitch), outvoted)
             if np.array_equal(left_out, suspects):
                 break
-        distances = self._distances(deletions, left_out, self._floor, THRESHOLDS.glitch)
         far = distances > 0
         if not far.any():
             return far, far
@@ -169,7 +174,12 @@ class _Screen:
             np.log(np.mean(each.errors[~far] ** 2) + 1e-30) + np.log(each.inflations[~far]).mean()
             for each in (deletions, logged)
         )
-        return far & (other + jacobian < plain) & (self._distances(logged, suspects, 1e-10, 0) == 0)
+        ordinary = self._distances(logged, suspects, 1e-10, 0) == 0
+        if (noise := (on_logs := replace(self._dataset, values=logs)).replicate_sd) is not None:
+            # The others' errors may owe their size to values near 0. Replicates show the noise where this one is.
+            alone = self._sample.counts[self._sample.index] == 1
+            ordinary &= alone | (np.abs(logged.errors) < THRESHOLDS.glitch * on_logs.units.difference(noise))
+        return far & (other + jacobian < plain) & ordinary
 
     def _could_be_real(self, deletions: Deletions, far: Bools, doubted: Bools) -> Bools:
         """(n,) one of many among the draws or the picks. In a table also one that other doubted values predict, a hit

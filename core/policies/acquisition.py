@@ -27,8 +27,6 @@ LEAST_WEIGHT = 0.5
 WEIGHT_OF_ACTIONS = (0.6, 1.5)
 # How strongly poor values are pressed together, for each standard deviation below the best.
 COMPRESSION = 1.0
-# Without repeats, this many of a doubted setting's nearest neighbours stand in for it.
-NEIGHBOURS = 2
 
 
 def acquire(history: History, wanted: int, *, ruling_out: bool) -> Points:
@@ -66,46 +64,6 @@ def acquire(history: History, wanted: int, *, ruling_out: bool) -> Points:
         return marks if confidences is None else _challenge(ranking, fantasies, means, sds, marks, confidences)
 
     return Points.join([pool[fill(list(fantasies.values()), wanted, options.repeats, scores)], rest])[:wanted]
-
-
-def with_doubts(history: History, points: Points, served: int) -> Points:
-    """An outlier that would beat the best is a glitch or the find of the study. One more measurement tells which.
-
-    That one goes among the first `served` points, and the first keeps its place where there is room for both.
-    """
-    analysis, space = history.analysis, history.analysis.study.space
-    if not len(points) or not any(
-        analysis.predictor.dataset(each).outliers.any() for each in analysis.predictor.measured
-    ):
-        return points
-    doubts = analysis.ranking.doubts
-    if len(doubts) and not analysis.study.options.repeats:
-        doubts = _beside(history, doubts[:1])
-    keys, place = space.keys(doubts), min(served, len(points), 2) - 1
-    due = space.on_offer(doubts, history.offer) & ~np.isin(
-        keys, space.keys(Points.join([history.pending, points[:served]]))
-    )
-    if not due.any():
-        return points
-    rest = points[place:]
-    return Points.join([points[:place], doubts[due][:1], rest[space.keys(rest) != keys[due][0]]])[: len(points)]
-
-
-def _beside(history: History, doubt: Points) -> Points:
-    """The nearest setting on offer, unless enough that are as near have been measured."""
-    predictor, study = history.analysis.predictor, history.analysis.study
-    rows = predictor.posterior(predictor.measured[0]).inputs.rows
-    offer = available(study.options, history)
-    if study.space.size is None:
-        free = study.space.neighbours(doubt[np.zeros(64, dtype=np.int64)], np.random.default_rng(0), 0.05, offer)
-        free = free[study.space.on_offer(free, offer)]
-    else:
-        free = study.space.listed_on_offer(offer)
-    if not len(free):
-        return free
-    taken = Points.join([predictor.tried, history.pending])
-    to_free, to_taken = (np.sum((rows(each) - rows(doubt)) ** 2, axis=1).round(8) for each in (free, taken))
-    return free[np.array([to_free.argmin()] if np.sum(to_taken <= to_free.min()) < NEIGHBOURS else [], dtype=np.int64)]
 
 
 def _challenge(

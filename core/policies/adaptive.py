@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from core.points import Points
 from core.policies import exploration
-from core.policies.acquisition import acquire, with_doubts
+from core.policies.acquisition import acquire
 from core.policies.base import History, Schedule
 from core.policies.commit import ExploreThenCommit
 from core.policies.information import choose_informatively
 from core.policies.pace import review_gap
+from core.policies.rechecks import suspected, with_rechecks
 from core.study import Study
 
 GROWTH = 0.08
@@ -59,8 +61,10 @@ class Adaptive:
         if not study.optimises:
             points = choose_informatively(study, history, wanted)
             return exploration.schedule(history, history.phase, "adaptive", points, wanted, gap)
-        stops = study.options.stop == "settled"
-        points = with_doubts(history, acquire(history, wanted, ruling_out=stops), max(gap, count))
+        stops, predictor, doubts = study.options.stop == "settled", analysis.predictor, suspected(history)
+        if stops or any(predictor.dataset(column).outliers.any() for column in predictor.measured):
+            doubts = Points.join([analysis.ranking.doubts, doubts])
+        points = with_rechecks(history, acquire(history, wanted, ruling_out=stops), max(gap, count), doubts)
         # Whether it is settled costs a second search, and matters only to stop or to say that a batch is all repeats.
         asked = stops or np.isin(study.space.keys(points), analysis.dataset().keys).all()
         made = exploration.schedule(history, history.phase, "adaptive", points, wanted, gap)

@@ -7,9 +7,10 @@ import numpy as np
 
 from core.points import Points
 from core.policies import exploration
-from core.policies.acquisition import acquire, with_doubts
+from core.policies.acquisition import acquire
 from core.policies.base import History, Schedule
 from core.policies.pace import review_gap, stock
+from core.policies.rechecks import suspected, with_rechecks
 from core.study import Study
 
 GROWTH = 0.25
@@ -50,7 +51,7 @@ class ExploreThenCommit:
         wanted = stock(study, history, count, gap)
         plain = repeats and not history.fixed
         ranked = ranking.leaders if plain else ranking.ranked(wanted, exploration.available(study.options, history))
-        points = with_doubts(history, lay_out(ranked, wanted, repeats), max(gap, count))
+        points = with_rechecks(history, lay_out(ranked, wanted, repeats), max(gap, count), ranking.doubts)
         made = exploration.schedule(history, "committed", "greedy", points, wanted, gap, reason)
         return replace(made, settled=ranking.settled)
 
@@ -58,7 +59,9 @@ class ExploreThenCommit:
         study, ranking, responses = self.study, history.analysis.ranking, len(history.observations)
         if history.phase == "committed" and ranking.decided(HYSTERESIS):
             return self.serve(history, count)
-        if ranking.settled and ranking.decided():
+        decided = ranking.settled and ranking.decided()
+        suspects = suspected(history, committing=decided)
+        if decided and (study.options.stop == "settled" or not len(suspects)):
             reason = (
                 f"After {responses:,} responses the answer is settled: with probability {1 - study.options.delta:.4g}, "
                 f"nothing on offer beats the best by more than {ranking.good_enough:.3g}."
@@ -66,8 +69,10 @@ class ExploreThenCommit:
             return self.serve(history, count, reason)
         gap = review_gap(history, GROWTH)
         wanted = exploration.enough(study, history, count, gap)
-        points = with_doubts(history, acquire(history, wanted, ruling_out=True), max(gap, count))
+        doubts = Points.join([ranking.doubts, suspects])
+        points = with_rechecks(history, acquire(history, wanted, ruling_out=True), max(gap, count), doubts)
         left = "some setting could still beat the best" if ranking.goals.single else "the front is still to be mapped"
+        left = "a surprising reading is still unconfirmed" if decided else left
         reason = f"After {responses:,} responses {left}, so the contenders are measured next."
         changed = history.phase != "adapting"
         return exploration.schedule(history, "adapting", "adaptive", points, wanted, gap, reason if changed else None)

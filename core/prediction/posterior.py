@@ -59,6 +59,10 @@ class Posterior:
         """How many of the coefficients the values determine, and not the prior: the fit's degrees of freedom."""
         return float(self.chances @ [each.fitted for each in self.regressions])
 
+    @property
+    def likeliest(self) -> Regression:
+        return self.regressions[int(self.chances.argmax())]
+
     def shifts_of(self, blocks: Ints) -> Floats:
         """(n,) for blocks as the observations number them."""
         labels, shifts = np.unique(self.dataset.blocks), self.chances @ [each.shifts for each in self.regressions]
@@ -131,7 +135,7 @@ class Posterior:
 
     def cavities(self) -> tuple[Floats, Floats, Floats]:
         """(n,) the mean and variance of each value's expectation, given all the others, and its noise."""
-        regression, site = self.regressions[int(self.chances.argmax())], self.placement.sites[self.placement.cells]
+        regression, site = self.likeliest, self.placement.sites[self.placement.cells]
         shifts = regression.shifts[self.placement.blocks[self.placement.cells]]
         residuals, variances, leverages = regression.residuals()
         noise, left = regression.noise * regression.inflation, np.maximum(1 - leverages, 1e-12)

@@ -9,6 +9,7 @@ from scipy.special import exprel, ndtri
 from core.arrays import Bools, Floats
 from core.lazy import lazy
 from core.model import best_settings
+from core.observations import EXACT
 from core.points import Points
 from core.prediction.intervals import critical_value
 from core.prediction.predictor import Predictor
@@ -113,12 +114,8 @@ class Ranking:
     @lazy
     def tolerance(self) -> float:
         """`good_enough` as a utility. By default it is the noise of one response at the best."""
-        if self._options.good_enough is not None:
-            return self._options.good_enough / self._unit
-        best, noise = self.leaders[:1], np.zeros((len(self.predictor.responses), 1))
-        for column in self.predictor.measured:
-            noise[column] = self.predictor.posterior(column).belief(best).noise
-        return max(float(self.spread(self.predictor.moments(best)[0], np.sqrt(noise))[0]), TRIFLE)
+        given = self._options.good_enough
+        return self._noise if given is None else given / self._unit
 
     @lazy
     def margin(self) -> float:
@@ -138,9 +135,12 @@ class Ranking:
         return float(np.max([0, *(critical_value(each, self._options.delta / COMPARISONS) for each in posteriors)]))
 
     def confidences(self, leads: Belief) -> Floats:
-        """(n,) the same for each rival. What no other setting says about one is a separate chance of a surprise."""
+        """(n,) the same for each rival. What no other setting says about one is a separate chance of a surprise, and
+        responses with a long tail towards the goal surprise by more than Gaussian ones.
+        """
         alone = leads.own / np.maximum(leads.variances, np.finfo(float).tiny)
-        return self.confidence * np.sqrt(1 + (self._surprise**2 - 1) * alone)
+        gaussian = self.confidence * np.sqrt(1 + (SURPRISE**2 - 1) * alone)
+        return np.asarray(gaussian * exprel(gaussian * self._tail))
 
     def possible(self, means: Floats, sds: Floats) -> Bools:
         """(n,) the settings that may meet the limits."""
@@ -173,16 +173,22 @@ class Ranking:
 
     @lazy
     def doubts(self) -> Points:
-        """Settings on offer whose only value was set aside as an outlier, and would have beaten the best."""
+        """Settings on offer whose only value would beat the best: an outlier at all, and any other by more than the
+        best's own noise could. The models may have taken a find for a glitch, or for noise.
+        """
         predictor, found = self.predictor, [Points.listed()]
         for column in predictor.measured:
             dataset = predictor.dataset(column)
-            lone = dataset[dataset.outliers & (np.bincount(dataset.replicates[1]) == 1)[dataset.replicates[1]]]
-            if len(lone):
+            alone = (np.bincount(dataset.replicates[1]) == 1)[dataset.replicates[1]]
+            own = self.goals.single & ~dataset.imported & (dataset.censoring == EXACT)
+            if len(lone := dataset[alone & (dataset.outliers | own)]) and len(self.leaders):
+                posterior = predictor.posterior(column)
                 means, sds = predictor.moments(Points.join([self.leaders[:1], lone.points]))
-                means[column, 1:] = predictor.units(column).standardise(lone.values)
+                means[column, 1:] = posterior.units.standardise(lone.levelled) - posterior.shifts_of(lone.blocks)
                 utility = self.goals.utility(means, sds)
-                found.append(lone.points[(utility[1:] > utility[0]) & self._space.on_offer(lone.points, self.offer)])
+                beats = utility[1:] - utility[0] > np.where(lone.outliers, 0, self.confidence * self._noise)
+                beats &= self.possible(means, sds)[1:] & self._space.on_offer(lone.points, self.offer)
+                found.append(lone.points[beats])
         return Points.join(found)
 
     @lazy
@@ -212,13 +218,26 @@ class Ranking:
         return compared(self.by(upper_bound, RIVALS))
 
     @lazy
-    def _surprise(self) -> float:
-        """SURPRISE, and more where the measured settings' utilities have a long upper tail: as for a log-normal
-        distribution of that skewness, whose logarithm has a standard deviation of about a third of it.
+    def _noise(self) -> float:
+        """The standard deviation of the utility of one response at the best, and at least a TRIFLE."""
+        best, noise = self.leaders[:1], np.zeros((len(self.predictor.responses), 1))
+        for column in self.predictor.measured:
+            noise[column] = self.predictor.posterior(column).belief(best).noise
+        return max(float(self.spread(self.predictor.moments(best)[0], np.sqrt(noise))[0]), TRIFLE)
+
+    @lazy
+    def _tail(self) -> float:
+        """The standard deviation of the logarithm of a log-normal distribution that is as skewed towards the goal as
+        the measured settings' means: about a third of the skewness. The fitted means would hide what passed for noise.
         """
-        utility = self.goals.utility(*self.predictor.moments(self.predictor.tried))
-        scores = (utility - utility.mean()) / (utility.std() or 1)
-        return SURPRISE * float(exprel(SURPRISE * self.confidence * np.clip(np.mean(scores**3) / 3, 0, 1)))
+        best, moments = self.predictor.moments(self.leaders[:1])[0], np.zeros(2)
+        for column in self.predictor.measured:
+            readings = self.predictor.posterior(column).likeliest.site_means
+            means = np.repeat(best, len(readings), axis=1)
+            means[column] = readings
+            utility = self.goals.utility(means)
+            moments += [np.mean((utility - utility.mean()) ** power) for power in (2, 3)]
+        return float(np.clip(moments[1] / (moments[0] ** 1.5 or 1) / 3, 0, 1))
 
     def _headroom(self, strictness: float) -> float:
         """How far the best may lie from a ceiling of the one response with a goal. Nothing can pass that."""

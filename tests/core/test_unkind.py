@@ -1,5 +1,7 @@
 """A seeded slice of the unkind labs. Its bounds allow for so few runs; the benchmark measures the true rates."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 from popart_client import Client
@@ -14,8 +16,9 @@ RUNS = 3
 
 @pytest.fixture(scope="module")
 def results():
-    benches = {name: Bench(labs) for name, labs in LABS.items()}
-    return {name: [bench.play(None, seed, batch=8) for seed in range(RUNS)] for name, bench in benches.items()}
+    # Each run has its own seed: labs that shared their noise would make one mistake together.
+    benches, seeds = {name: Bench(labs) for name, labs in LABS.items()}, count()
+    return {name: [bench.play(None, next(seeds), batch=8) for _ in range(RUNS)] for name, bench in benches.items()}
 
 
 def overall(results, score):
@@ -37,13 +40,18 @@ def test_mistakes_are_rare(results, mistake):
     assert overall(results, mistake) < 0.12
 
 
-def test_a_rough_surface_with_a_long_tail_is_not_settled_too_soon():
-    bench = Bench(LABS["long_tail"])
-    assert sum(bench.play(None, seed, batch=8)["wrongly settled"] for seed in range(20)) <= 1
+@pytest.mark.parametrize(("name", "runs"), [("long_tail", 12), ("log_normal", 20)])
+def test_a_session_with_a_long_tail_does_not_stop_too_soon(name, runs):
+    bench = Bench(LABS[name])
+    stopped = [bench.play(None, seed, batch=8, budgets=4, stop="settled") for seed in range(runs)]
+    assert scores_of(stopped, "wrongly settled").sum() <= 1
+    assert scores_of(stopped, "spent").mean() < 0.5
 
 
-def test_a_glitch_is_set_aside(results):
-    assert scores_of(results["glitch"], "glitch set aside").mean() > 0.5
+@pytest.mark.parametrize("name", ["glitch", "peak_glitch", "multiplying_glitch"])
+def test_a_glitch_is_set_aside(name):
+    bench = Bench(LABS[name])
+    assert sum(bench.play(None, seed)["glitch set aside"] for seed in range(10)) >= 8
 
 
 @pytest.mark.parametrize("name", ["peak", "censored"])
