@@ -91,12 +91,12 @@ def percent(share: float, digits: int = 2) -> str:
     return ">99%" if text == "100" and share < 1 else f"{text}%"
 
 
-def listing(words: Sequence[str], most: int = 4) -> str:
+def in_words(words: Sequence[str], most: int = 4) -> str:
     shown = list(words) if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 FILTERS = {
     each.__name__: each
-    for each in (number, interval, last_place, response, as_given, measured, counted, percent, listing, ranked)
+    for each in (number, interval, last_place, response, as_given, measured, counted, percent, in_words, ranked)
 }

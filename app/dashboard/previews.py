@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from app import json, stateless
-from app.dashboard.formats import listing
+from app.dashboard.formats import in_words
 from app.dashboard.study_form import Form, Source, read_source
 from app.files.columns import Column
 from app.files.tables import ColumnPreview, preview_column, read_frame
@@ -110,7 +110,7 @@ def _checked(new: NewSession, source: Source) -> SpaceSummary:
 def _doubts(space: SpaceSummary, budget: int) -> list[str]:
     doubts = []
     if space.constant:
-        doubts.append(f"Nothing can be learnt about what never varies: {listing(space.constant)}.")
+        doubts.append(f"Nothing can be learnt about what never varies: {in_words(space.constant)}.")
     if budget < min(space.effects + 1, _FEWEST_FOR_A_SCREEN):
         doubts.append(f"A budget of {budget:,} is too small for {counted(space.effects, 'effect')}.")
     return doubts

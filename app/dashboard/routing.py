@@ -50,6 +50,11 @@ def router(prefix: str = "") -> APIRouter:
     return APIRouter(prefix=prefix, include_in_schema=False, route_class=_PageRoute)
 
 
+def parts_router(prefix: str, allowed: list[Any]) -> APIRouter:
+    """For what a form calls on its way to the API. Its errors go to the script, as the API's do."""
+    return APIRouter(prefix=prefix, include_in_schema=False, dependencies=allowed)
+
+
 def _signed_in(roles: tuple[Role, ...]) -> Any:
     async def check(request: Request) -> None:
         request.state.caller = caller = await access.identify(request)

@@ -96,6 +96,11 @@ class Form:
         return {name: READERS[name](text, known) for name, text in self.texts.items() if name in READERS}
 
 
+def table_in(body: bytes) -> bytes:
+    """What decides the cost of reading a form: its table, or else its text."""
+    return body.partition(b"\n")[2] or body
+
+
 @dataclass(frozen=True)
 class Source:
     """The typed factors or the table."""

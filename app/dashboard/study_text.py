@@ -29,9 +29,11 @@ def outline(study: SessionStudy) -> dict[str, Any]:
 def changes(study: Mapping[str, Any], body: bytes) -> bytes:
     form, known, fields = Form.of(body), known_levels(study), {}
     if form.table or "factors" in form.texts:
-        # A use that names a column which is gone would be refused.
-        columns = read_frame(form.table).columns if form.table else form.texts["factors"]
-        source = read_source(replace(form, uses={name: use for name, use in _uses(study).items() if name in columns}))
+        uses = _uses(study)
+        if form.table:
+            # A use that names a column which is gone would be refused.
+            uses = {name: uses[name] for name in read_frame(form.table).columns if name in uses}
+        source = read_source(replace(form, uses=uses))
         known, fields = source.known, source.fields
     return json.encode(fields | form.read_changes(known))
 

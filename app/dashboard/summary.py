@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from app import json
-from app.dashboard.formats import as_given, interval, listing, number, percent, response
+from app.dashboard.formats import as_given, in_words, interval, number, percent, response
 from app.sessions.browse import Withdrawal
 from app.sessions.findings import Findings, evenly
 from app.sessions.views import Session
@@ -30,7 +30,7 @@ def state(session: Session) -> str:
 def aim(session: Session) -> str:
     if not session.responses:
         return _AIMS[session.objective]
-    return listing([each.name for each in session.responses], 3)
+    return in_words([each.name for each in session.responses], 3)
 
 
 def title(of: Response) -> str:
@@ -94,7 +94,7 @@ def verdict(session: Session, estimate: Estimate) -> str:
     subject = f"The {estimate.response}" if session.responses else "The response"
     found = f"No factor stands out from the noise{yet}."
     if names := mattering(estimate):
-        found = f"{subject} depends on {listing(names)}."
+        found = f"{subject} depends on {in_words(names)}."
     best = estimate.best
     if best is None and estimate.front:
         return f"{found} The best trade-offs are {counted(len(estimate.front), 'setting')}, shown below."

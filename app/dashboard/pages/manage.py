@@ -5,16 +5,16 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from app import tokens
-from app.api.routing import OPERATOR, TheService, TheWorkers, read_body
+from app.api.routing import TheService, TheWorkers, read_body
 from app.dashboard import routing, study_text, summary
-from app.dashboard.pages.parts import parts_router, table_in
 from app.dashboard.rendering import page
 from app.dashboard.routing import FOR_OPERATORS, TheSession
+from app.dashboard.study_form import table_in
 from app.sessions import browse, events
 from app.sessions.service import Service
 
 router = routing.router("/sessions/{session_id}")
-parts = parts_router("/sessions/{session_id}", OPERATOR)
+parts = routing.parts_router("/sessions/{session_id}", FOR_OPERATORS)
 _EVENTS = 50
 
 

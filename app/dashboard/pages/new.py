@@ -3,14 +3,14 @@
 from anyio import to_thread
 from fastapi import Request, Response
 
-from app.api.routing import ADMIN, TheWorkers, read_body
+from app.api.routing import TheWorkers, read_body
 from app.dashboard import previews, routing
-from app.dashboard.pages.parts import parts_router, table_in
 from app.dashboard.rendering import page
 from app.dashboard.routing import FOR_THE_ADMIN
+from app.dashboard.study_form import table_in
 
 router = routing.router()
-parts = parts_router("/new", ADMIN)
+parts = routing.parts_router("/new", FOR_THE_ADMIN)
 
 
 @router.get("/new", dependencies=FOR_THE_ADMIN)

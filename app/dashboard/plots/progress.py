@@ -3,7 +3,21 @@
 import numpy as np
 
 from app.dashboard import formats, summary
-from app.dashboard.plots.vega import ACCENT, BAD, DASHED, INK, PAPER, WARM, Row, Spec, around, chart, layer, numbers
+from app.dashboard.plots.vega import (
+    ACCENT,
+    BAD,
+    CROSS,
+    DASHED,
+    INK,
+    PAPER,
+    WARM,
+    Row,
+    Spec,
+    around,
+    chart,
+    layer,
+    numbers,
+)
 from app.sessions.findings import Findings, Weights
 from app.sessions.views import Session
 from core.arrays import Bools, Floats
@@ -12,14 +26,13 @@ from core.response import Response
 
 _DESIGN, _CHOSEN, _HELD_OUT = "From the design", "Chosen or imported", "Response"
 _OUTLIER, _BEYOND = "Looks like an outlier", "Outlier, off the scale"
-_CROSS = "M-1-1 1 1M-1 1 1-1"
 # Shape, fill and stroke. They differ in shape, so that none relies on its colour.
 _MARKS = {
     _DESIGN: ("circle", PAPER, ACCENT),
     _CHOSEN: ("diamond", WARM, WARM),
     _HELD_OUT: ("circle", ACCENT, ACCENT),
-    _OUTLIER: (_CROSS, PAPER, BAD),
-    _BEYOND: (f"{_CROSS}M-1.6-1.6H1.6V1.6H-1.6Z", PAPER, BAD),
+    _OUTLIER: (CROSS, PAPER, BAD),
+    _BEYOND: (f"{CROSS}M-1.6-1.6H1.6V1.6H-1.6Z", PAPER, BAD),
 }
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from app.dashboard import formats, summary
-from app.dashboard.plots.vega import ACCENT, BAD, PAPER, WARM, Row, Spec, chart, colours, layer, names, numbers
+from app.dashboard.plots.vega import ACCENT, BAD, CROSS, PAPER, WARM, Row, Spec, chart, colours, layer, names, numbers
 from app.dashboard.profiles import Curve, Profile, Surface
 from core.estimate import Prediction
 from core.response import Response
@@ -85,7 +85,7 @@ def heat_map(surface: Surface, response: Response) -> Spec:
         layer(
             "outside",
             "point",
-            {"shape": "M-1-1 1 1M-1 1 1-1", "color": "black", "size": 30, "strokeWidth": 1.2, "opacity": 0.7},
+            {"shape": CROSS, "color": "black", "size": 30, "strokeWidth": 1.2, "opacity": 0.7},
             x=x,
             y=y,
         ),

@@ -14,6 +14,7 @@ PAPER, WASH, LINE, EDGE, INK, QUIET, ACCENT, WARM, BAD = (
     f"var(--{name})" for name in ("paper", "wash", "line", "edge", "ink", "quiet", "accent", "warm", "bad")
 )
 DASHED = {"color": QUIET, "strokeDash": [4, 4]}
+CROSS = "M-1-1 1 1M-1 1 1-1"
 # Vega subtracts the ends of an axis, which must neither overflow nor underflow.
 _LARGEST = 1e300
 _MARGIN = 0.04
