@@ -1,5 +1,6 @@
 """Sessions on running servers, one for each core."""
 
+import logging
 import os
 import tempfile
 import time
@@ -42,6 +43,8 @@ class Servers:
 
 @contextmanager
 def serving() -> Iterator[Servers]:
+    # Thousands of sessions would each say that their answer is settled.
+    logging.getLogger("popart_client").setLevel(logging.ERROR)
     with ExitStack() as stack:
         clients = []
         for _ in range(os.cpu_count() or 1):
