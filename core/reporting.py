@@ -10,11 +10,12 @@ from core.arrays import Floats
 from core.dataset import Dataset
 from core.estimate import Effect, Forecast, Interval, Predicted, Prediction
 from core.estimators.fit import Fit
-from core.messages import listing
+from core.messages import SHOWN, listing, quote
 from core.model import Model
 from core.points import UNLISTED, Points
 from core.prediction import Predictor, Ranking
 from core.response import Response
+from core.space import Space
 from core.study import Study
 from core.units import finite
 
@@ -122,6 +123,11 @@ def ranking_notes(ranking: Ranking, leaders: Sequence[Prediction]) -> tuple[str,
         notes.append(f"Nothing on offer seems to meet the limits on {limited}.{closest}")
     elif ranking.goals.single and chance is not None and chance < 1 - ranking.predictor.study.options.delta:
         notes.append(f"No setting is yet sure to meet the limits on {limited}. The best has a chance of {chance:.0%}.")
+    if ranking.goals.single and len(ranking.doubts):
+        notes.append(
+            "A setting's only response beats the best by far, and nothing else bears it out: "
+            f"{_named(ranking.predictor.study.space, ranking.doubts[:1])}. Measure it again."
+        )
     if tied := sum(leader.tied for leader in leaders):
         advice = "" if ranking.settled else ", or measure them again"
         notes.append(
@@ -129,6 +135,13 @@ def ranking_notes(ranking: Ranking, leaders: Sequence[Prediction]) -> tuple[str,
             f"{len(leaders) - 1}. Choose among them by cost or convenience{advice}."
         )
     return tuple(notes)
+
+
+def _named(space: Space, point: Points) -> str:
+    settings = space.settings(point)[0]
+    if isinstance(settings, dict) and (len(settings) <= SHOWN or point.candidates[0] == UNLISTED):
+        return ", ".join(f"{name} {quote(level)}" for name, level in settings.items())
+    return f"candidate {point.candidates[0]}"
 
 
 def _interval(estimate: float, lower: float, upper: float) -> Interval | None:

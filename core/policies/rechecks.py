@@ -9,6 +9,8 @@ from core.prediction.suspects import disputed, suspects
 
 # Without repeats, this many of a doubted setting's nearest neighbours stand in for it.
 NEIGHBOURS = 2
+# One setting is suspected for so much of the budget, up to so many.
+BUDGET_EACH, SUSPECTS = 16, 3
 
 
 def suspected(history: History, *, committing: bool = False) -> Points:
@@ -18,9 +20,10 @@ def suspected(history: History, *, committing: bool = False) -> Points:
     predictor, study = history.analysis.predictor, history.analysis.study
     if not (study.options.repeats and study.space.factors and (committing or 2 * history.remaining <= history.budget)):
         return Points.listed()
+    most = min(history.budget // BUDGET_EACH, SUSPECTS)
     found = Points.join(
         [disputed(predictor.dataset(column)) for column in predictor.measured]
-        + [suspects(predictor.posterior(column)) for column in predictor.measured]
+        + [suspects(predictor.posterior(column), most) for column in predictor.measured]
     )
     return found[study.space.on_offer(found, history.offer)]
 

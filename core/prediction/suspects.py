@@ -10,15 +10,16 @@ from core.points import Points
 from core.prediction.posterior import Posterior
 from core.screening import THRESHOLDS
 
-# Only so many of the most surprising settings are suspected. One that proved real keeps its place, so that a rough
-# surface is not measured twice over.
-SUSPECTS = 3
 # Of so many readings at one setting, two outvote a glitch.
 QUORUM = 3
 
 
-def suspects(posterior: Posterior) -> Points:
-    """Settings with a reading as far from its prediction, in units of the noise, as a glitch would be."""
+def suspects(posterior: Posterior, most: int) -> Points:
+    """Settings with a reading as far from its prediction, in units of the noise, as a glitch would be.
+
+    Only the `most` surprising are looked at. One that proved real keeps its place among them, so that a rough surface
+    is not measured twice over.
+    """
     dataset, placement = posterior.dataset, posterior.placement
     sites, values = placement.sites[placement.cells], posterior.units.standardise(dataset.levelled)
     means, variances, noise = posterior.cavities()
@@ -27,7 +28,7 @@ def suspects(posterior: Posterior) -> Points:
     of_sites = residuals**2 / spreads / np.maximum(1 - leverages, 1e-12)
     judged = (dataset.censoring == EXACT) & ~dataset.imported
     order = np.argsort(-np.maximum(misses**2 / (variances + noise), of_sites[sites]) * judged, kind="stable")
-    worst = order[np.sort(np.unique(sites[order], return_index=True)[1])[:SUSPECTS]]
+    worst = order[np.sort(np.unique(sites[order], return_index=True)[1])[:most]]
 
     # A glitch among replicates inflates the fitted noise.
     usual = np.sqrt(noise)

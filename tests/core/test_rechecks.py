@@ -10,8 +10,7 @@ from core.design.solve import solve_design
 from core.points import Points
 from core.policies.base import History
 from core.policies.choose import make_policy
-from core.policies.rechecks import suspected
-from core.prediction.suspects import SUSPECTS
+from core.policies.rechecks import SUSPECTS, suspected
 from core.space import Offer
 from tests.support.tables import analyse, grid
 
@@ -81,6 +80,8 @@ def test_a_reading_far_above_the_best_is_not_written_off_as_noise():
         estimate = analyse(CUBE, values, rows).estimate()
         top = CUBE.space.settings(Points.listed([rows[values.argmax()]]))[0]
         far = values.max() - estimate.best.predicted > 4 * estimate.good_enough
-        held += far
-        assert not (far and estimate.settled and estimate.best.settings != top)
+        held += far and estimate.best.settings != top
+        if far and estimate.best.settings != top:
+            assert not estimate.settled
+            assert any("only response beats the best" in note for note in estimate.notes)
     assert held
