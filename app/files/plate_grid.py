@@ -66,7 +66,8 @@ def find_grids(page: Page, taken: set[int]) -> Iterator[Reading]:
             part = f"grid {number} from the left" if len(spans) > 1 else ""
             for rows in layers:
                 reading = _reading(page, rows, span, (part, *titles), note, spans[0].start)
-                if line := fault or (span is spans[-1] and _shifted(page, rows, span, header)):
+                line = fault or (span is spans[-1] and _shifted(page, rows, span, header))
+                if line := line or _unnumbered(page, at, rows, span, side):
                     reading = replace(reading, fault=file_error(line[0], None, line[1]))
                 yield reading
         if layers:
@@ -252,6 +253,15 @@ def _shifted(page: Page, rows: Rows, span: Span, header: Sequence[Cell]) -> tupl
             return page.lines[at], "the row has more readings than the grid has columns."
         if page.delimiter == " " and filled(row[span.start : span.stop]) < len(span.numbers):
             return page.lines[at], "a reading is missing, and spaces do not tell which. Export with tabs or commas."
+    return None
+
+
+def _unnumbered(page: Page, header: int, rows: Rows, span: Span, side: int | None) -> tuple[int, str] | None:
+    """Readings between the letters and column 2 are column 1's, whose number was lost or mistyped."""
+    if side is None or span.start != side + 2 or span.numbers[0] != 2:
+        return None
+    if any(readings(cell_at(page.rows[at], side + 1)) for at, _ in rows):
+        return page.lines[header], "the readings before column 2 have no number above them. Write 1 there."
     return None
 
 

@@ -145,6 +145,8 @@ def test_the_rows_of_1536_wells(names):
     ("rows", "message"),
     [
         ([*grid()[:3], *grid()[2:]], "Line 4: row 'B' comes twice"),
+        ([[None, "l", *NUMBERS[1:]], *grid()[1:]], "Line 1: the readings before column 2 have no number"),
+        ([[None, None, *NUMBERS[1:]], *grid()[1:]], "Line 1: the readings before column 2 have no number"),
         ([*grid()[:3], ["C", 1, *line("C")], *grid()[4:]], "Line 4: the row has more readings"),
         ([[None, *NUMBERS], *bare(1, 1), *bare(1, 1)[:2]], "no letters"),
         ([["Pos", "OD"], ["A1", 1], ["AA2x", 2], ["A3", 3]], "Line 3: 'AA2x' is not a well"),
