@@ -143,21 +143,23 @@ class Anova:
         return np.asarray((kernel - 1) / (np.prod(1 + weights) - 1))
 
     def omitted(self) -> Floats:
-        """(u, q) for all of the sample, features of what the model's terms omit, with variances that add up to 1.
+        """(u, q) for all of the sample, features of what the model's terms omit, with variances that add up to about 1.
 
-        Half is any function of the factors. In the other half a factor's effect grows with the others' effects, as it
-        does where they multiply or saturate: Tukey's non-additivity, which is largest just where greedy rows crowd.
+        Half is any interaction of the factors. In the other half a factor's effect grows with the others' effects, as
+        it does where they multiply or saturate: Tukey's non-additivity, which is largest just where greedy rows crowd.
+        Beside them a number's effect may leave its line and square abruptly, as at a threshold or a cliff.
         """
         _, cells, setting = np.unique(self._space.keys(self.sample.points), return_index=True, return_inverse=True)
         weights, marks, features = self.weights(self.leading), np.unique(setting[self.cells]), self._features(cells)
         fitted = np.column_stack([features[at] @ self.mains[at] for at in self.leading])
-        product, modelled, tukey = np.ones((len(fitted), len(marks))), 1.0, 0.0
+        product, modelled, tukey, rough = np.ones((len(fitted), len(marks))), 1.0, 0.0, 0.0
         general_size, tukey_size = np.prod(1 + weights) - 1 - weights.sum(), 0.0
         for place, (at, weight) in enumerate(zip(self.leading, weights, strict=True)):
             own, rest = np.sqrt(weight) * features[at], np.sqrt(weight) * self._beyond_terms(at, features[at], cells)
             part = own @ own[marks].T
             product *= 1 + part
-            modelled += part - rest @ rest[marks].T
+            modelled += part
+            rough += rest @ rest[marks].T
             paired = np.array([other == at or self._paired(at, other) for other in self.leading])
             for earlier in np.flatnonzero(paired[:place]):
                 first, second = (self.line(each, features) for each in (at, self.leading[earlier]))
@@ -165,7 +167,7 @@ class Anova:
             others = fitted @ ~paired
             tukey += part * np.outer(others, others[marks])
             tukey_size += weight * (self.strengths[self.leading] @ ~paired)
-        kernel = (product - modelled) / (general_size or 1.0) + tukey / (tukey_size or 1.0)
+        kernel = (product - modelled) / (general_size or 1.0) + tukey / (tukey_size or 1.0) + rough
         return square_root(kernel / 2, marks)[setting]
 
     def _features(self, cells: Ints) -> list[Floats]:
@@ -176,16 +178,23 @@ class Anova:
         return frozenset((self.factors[first], self.factors[second])) in self._pairs
 
     def _beyond_terms(self, at: int, features: Floats, cells: Ints) -> Floats:
-        """A factor's features at these cells, less their fit over its values on its line and square in the model."""
+        """At these cells, the shapes of a number's effect that are orthogonal to its line and square in the model.
+
+        They share a variance of 1 equally. A part of a mixture has none, since its shapes follow the other parts' terms.
+        """
         model, index, basis = self.sample.model, self.factors[at], self.bases[at]
-        if not basis.factor.curved:
+        if not basis.factor.curved or index in self._space.mixed:
             return features[:, :0]
         coordinates = np.repeat(self._space.coordinates_of(self.sample.points[:1]), len(basis.grid), axis=0)
         coordinates[:, index] = basis.grid
         own = np.array([0, *(term.columns.start for term in model.terms if set(term.factors) == {index})])
         roots = np.sqrt(basis.shares)[:, None]
-        fit = np.linalg.lstsq(roots * model.code(coordinates)[:, own], roots * basis.table)[0]
-        return features - self.sample.rows[np.ix_(cells, own)] / np.sqrt(self.sample.weights[cells, None]) @ fit
+        terms, table = roots * model.code(coordinates)[:, own], roots * basis.table
+        fit = np.linalg.lstsq(terms, table)[0]
+        _, sizes, shapes = np.linalg.svd(table - terms @ fit, full_matrices=False)
+        left = sizes > 1e-6
+        rest = features - self.sample.rows[np.ix_(cells, own)] / np.sqrt(self.sample.weights[cells, None]) @ fit
+        return rest @ shapes[left].T / (sizes[left] * np.sqrt(left.sum()))
 
 
 def square_root(kernel: Floats, marks: Ints | slice = slice(None)) -> Floats:
