@@ -33,6 +33,10 @@ class Thresholds:
     """Among more settings than this, suspects are sought by the pilot alone, for speed."""
     glitch: float = 7.0
     """Between the 15 that must be caught, less its own error, and what log-normal or t₃ noise reaches by chance."""
+    ordinary: float = 3.0
+    """A value this near, by the noise of its own replicates, is real: the much-repeated best may be far quieter."""
+    unrepeatable: float = 5.0
+    """So far by that noise, an error that is twice any other is a glitch: the others may be the model's misfit."""
     absurd: float = 1_000.0
     """No doubt protects a value this far out, such as an instrument's code for an error."""
     chance: float = 0.01
@@ -89,6 +93,11 @@ class _Screen:
             distances = np.maximum(self._distances(deletions, left_out, self._floor, THRESHOLDS.glitch), outvoted)
             if np.array_equal(left_out, suspects):
                 break
+        # Replicates have the last word. They show the noise where the model misfits, and where it is unusually large.
+        sizes = np.abs(deletions.errors)
+        strays = sizes / self._local_noise()
+        lone = (sizes > 2 * np.sort(sizes)[-2]) & (strays > THRESHOLDS.unrepeatable)
+        distances = np.where(lone, np.fmax(distances, strays), distances) * ~(strays < THRESHOLDS.ordinary)
         far = distances > 0
         if not far.any():
             return far, far
@@ -149,6 +158,26 @@ class _Screen:
             distances[order[cut + 1 :]] = np.abs(ranked[cut + 1 :]) / errors[cut]
         return distances
 
+    def _local_noise(self) -> Floats:
+        """(n,) from three or more replicates, with those of the next higher and lower medians; NaN with fewer."""
+        cells, counts = self._sample.index, self._sample.counts.astype(np.int64)
+        noise, repeated = np.full(len(counts), np.nan), np.flatnonzero(counts > 2)
+        if (pooled := self._dataset.replicate_sd) is None or not len(repeated):
+            return noise[cells]
+        starts = np.cumsum(counts) - counts
+
+        def medians(values: Floats) -> Floats:
+            ordered = values[np.lexsort((values, cells))]
+            return np.asarray((ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2)
+
+        levels = medians(self._values)
+        repeated = repeated[np.argsort(levels[repeated])]
+        spreads = medians(np.abs(self._values - levels[cells]))[repeated] / ndtri(3 / 4)
+        # Scatter beyond that of all the settings is no noise, but a second glitch.
+        variances = np.convolve(np.pad(spreads.clip(max=levels.std()) ** 2, 1, "edge"), np.ones(3) / 3, "valid")
+        noise[repeated] = np.sqrt(variances).clip(min=max(pooled, self._floor))
+        return noise[cells]
+
     def _confirmed(self, deletions: Deletions, far: Bools) -> Bools:
         """(n,) far values that replicates agree with: a majority of at least three or, in a table, both of a pair."""
         settings, confirmed = self._dataset.replicates[1], np.zeros(len(far), dtype=bool)
@@ -163,11 +192,12 @@ class _Screen:
         return confirmed
 
     def _skewed(self, deletions: Deletions, suspects: Bools, far: Bools) -> Bools:
-        """(n,) far values that are ordinary on a log scale, if that predicts the other responses better."""
-        values = self._dataset.levelled
+        """(n,) far values whose size is ordinary on a log scale, if that predicts the other responses better."""
+        sign = np.sign(self._dataset.units.centre)
+        values = sign * self._dataset.levelled
         if self._dataset.response.scale == "log" or values.min() <= 0 or not self._study.model.intercept:
             return np.zeros(len(far), dtype=bool)
-        logs = np.log(values) - np.log(self._dataset.units.centre)
+        logs = np.log(values) - np.log(sign * self._dataset.units.centre)
         logged = self._delete(logs, suspects, THRESHOLDS.orders)
         jacobian = 2 * np.mean(np.log(values[~far]) - np.log(self._dataset.units.scale))
         plain, other = (

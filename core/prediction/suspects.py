@@ -40,6 +40,6 @@ def suspects(posterior: Posterior, most: int) -> Points:
 
 
 def disputed(dataset: Dataset) -> Points:
-    """Settings with an outlier of the session's own and one other reading, of which either could be the glitch."""
+    """Settings with an outlier of the session's own, and too few other readings to outvote it."""
     settings = dataset.replicates[1]
-    return dataset.points[dataset.outliers & ~dataset.imported & (np.bincount(settings)[settings] == QUORUM - 1)]
+    return dataset.points[dataset.outliers & ~dataset.imported & (np.bincount(settings)[settings] < QUORUM)]

@@ -47,10 +47,10 @@ def test_a_glitch_that_its_neighbours_cannot_expose_is_measured_again(policy, se
     assert ROWS[0] not in batch(history(readings(seed), policy=policy))
 
 
-def test_a_third_reading_decides_between_two_and_ends_the_matter():
-    for repeats, again in ((1, True), (2, False)):
+def test_an_outlier_is_measured_until_two_readings_outvote_it():
+    for repeats, glitch, again in ((0, -200, True), (1, 15, True), (2, 15, False)):
         rows = np.concatenate([ROWS, ROWS[:1].repeat(repeats)])
-        past = history(readings(0, 15, rows), rows)
+        past = history(readings(0, glitch, rows), rows)
         assert np.flatnonzero(past.analysis.dataset().outliers).tolist() == [0]
         assert (ROWS[0] in batch(past)) == again
 

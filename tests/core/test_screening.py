@@ -189,3 +189,11 @@ def test_no_mix_of_blocks_imports_and_limits_breaks_an_estimate(model, count, bl
     assert np.array_equal(fit.selected, (fit.lower > 0) | (fit.upper < 0)) and np.isfinite(fit.estimates).all()
     assert all(0 <= factor.share <= 1 for factor in importances(study, dataset, fit))
     assert "nan" not in " ".join(write_notes(study, dataset, fit)).split()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_negated_responses_have_the_same_outliers(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice(len(ADDITIVE), 72)
+    values = ADDITIVE[rows] * rng.lognormal(0, 1.2, 72)
+    assert outliers(SCREEN, -values, rows) == outliers(SCREEN, values, rows)
