@@ -38,7 +38,8 @@ class Lab:
     reader: Reader | None = None
     """None adds Gaussian noise."""
     glitch: int | None = None
-    """The place in the run of the one reading that is 15σ too high."""
+    """The place in the run of the one reading that is off by `glitch_size` times the noise."""
+    glitch_size: float = 15
     region: Columns | None = None
     """For ranges: settings spread evenly over them, among which is the optimum."""
     response: Response | None = None
@@ -80,7 +81,7 @@ class Lab:
             columns, places = columns_of(settings), done + np.arange(len(settings))
             means, done = self.function(columns), done + len(settings)
             readings = self.reader(rng, columns, means, places) if self.reader else rng.normal(means, self.noise_sd)
-            return readings + 15 * self.noise_sd * (places == self.glitch)
+            return readings + self.glitch_size * self.noise_sd * (places == self.glitch)
 
         return measure
 
@@ -261,6 +262,77 @@ def long_tail(seed: int, noise: float = 1) -> Lab:
     return Lab(spec, lambda x: table[tuple(x[name] for name in sizes)], 0.1 * noise, 100)
 
 
+def cliff(seed: int, noise: float = 1) -> Lab:
+    """The yield grows with the temperature, until the product falls apart."""
+    rng = np.random.default_rng(seed)
+    factors: Factors = {"temp": list(range(40, 130, 10)), "conc": REACTION["conc"]}
+    factors |= {name: SCREEN[name] for name in ("solvent", "vial")}
+    edge, gains = rng.uniform(80, 115), rng.permutation([0.0, 6, 12])
+
+    def function(x: Columns) -> Floats:
+        formed = 0.6 * x["temp"] + 30 * x["conc"] + _lookup(factors["solvent"], gains, x["solvent"])
+        return formed * np.where(x["temp"] < edge, 1, 0.1)
+
+    return Lab(SpaceSpec(factors=factors), function, 2 * noise, 60, ("vial",))
+
+
+def enzyme_dip(seed: int, noise: float = 1) -> Lab:
+    """An enzyme with a best pH, which much substrate inhibits. The glitch is too low."""
+    rng = np.random.default_rng(seed)
+    factors: Factors = {
+        "substrate": [1, 2, 5, 10, 20, 50, 100],
+        "ph": [5, 6, 7, 8, 9],
+        "buffer": ["Tris", "MES", "PBS"],
+    }
+    half, best_ph, shares = rng.uniform(2, 10), rng.uniform(6, 8), rng.permutation([0.6, 0.8, 1])
+
+    def function(x: Columns) -> Floats:
+        bound = 1 / (half / x["substrate"] + 1 + x["substrate"] / (8 * half))
+        active = 1 / (1 + 10.0 ** (x["ph"] - best_ph - 1) + 10.0 ** (best_ph - 1 - x["ph"]))
+        return 150 * bound * active * _lookup(factors["buffer"], shares, x["buffer"])
+
+    lab = Lab(SpaceSpec(factors=factors | {name: SCREEN[name] for name in IDLE}), function, 2 * noise, 72, IDLE)
+    return replace(_with_glitch(lab, seed), glitch_size=-15)
+
+
+def impurity(seed: int, noise: float = 1) -> Lab:
+    """Effects and noise multiply, and the least is best. So the search crowds where all is flat and quiet."""
+    total = _additive(seed)
+    return _shortfall(0, lambda x: 5 * np.exp(0.7 * total(x)), 0.1 * noise)
+
+
+def purity(seed: int, noise: float = 1) -> Lab:
+    """The noise is in proportion to what is missing from 100, which no log scale shows."""
+    total = _additive(seed)
+    return _shortfall(100, lambda x: np.maximum(20 + 6 * total(x), 1), 0.15 * noise)
+
+
+def counts(seed: int, noise: float = 1) -> Lab:
+    """Small whole numbers, with Poisson's noise."""
+    total = _additive(seed)
+    lab = _screen(lambda x: 3 / noise**2 * np.exp(0.6 * total(x)), 0, lambda rng, x, means, _: rng.poisson(means))
+    return replace(lab, noise_sd=float(np.sqrt(lab.truths.max())))
+
+
+def synergy(seed: int, noise: float = 1) -> Lab:
+    """One ligand and one base do far better together than apart."""
+    total, rng = _additive(seed), np.random.default_rng([seed, 2])
+    ligand, base = rng.choice(SCREEN["ligand"]), rng.choice(SCREEN["base"])
+    return _screen(lambda x: 40 + 5 * total(x) + 30 * (x["ligand"] == ligand) * (x["base"] == base), 2 * noise)
+
+
+def ridge(seed: int, noise: float = 1) -> Lab:
+    """Heat and time make up for each other, and the crest rises gently towards one end."""
+    rng, factors = np.random.default_rng(seed), {"temp": list(range(40, 130, 10)), "time": list(range(1, 10))}
+    crest, rise = rng.uniform(-0.3, 0.3), rng.choice([-8, 8])
+
+    def function(x: Columns) -> Floats:
+        heat, time = (x["temp"] - 80) / 40, (x["time"] - 5) / 4
+        return (70 + rise * (heat - time)) * np.exp(-(((heat + time - crest) / 0.7) ** 2))
+
+    return Lab(SpaceSpec(factors=factors | {name: SCREEN[name] for name in IDLE}), function, 2 * noise, 60, IDLE)
+
+
 def declared_log(seed: int, noise: float = 1) -> Lab:
     lab, spread = log_normal(seed, noise), 0.4 * noise
     return replace(
@@ -286,8 +358,14 @@ def censored_log(seed: int, noise: float = 1) -> Lab:
 
 
 def _with_glitch(lab: Lab, seed: int) -> Lab:
-    """One reading, in the first half of the budget, is 15σ too high."""
+    """One reading, in the first half of the budget, is a glitch."""
     return replace(lab, glitch=int(np.random.default_rng([seed, 2]).integers(lab.budget // 2)))
+
+
+def _shortfall(top: float, missing: Callable[[Columns], Floats], share: float) -> Lab:
+    """The noise is this share of what is missing from the top."""
+    lab = _screen(lambda x: top - missing(x), 0, lambda rng, x, means, _: rng.normal(means, share * (top - means)))
+    return replace(lab, noise_sd=float(share * (top - lab.truths.max())))
 
 
 def _screen(function: Callable[[Columns], Floats], noise_sd: float, reader: Reader | None = None) -> Lab:
@@ -341,6 +419,10 @@ DEVELOPMENT = (
     declared_log,
     censored,
     long_tail,
+    cliff,
+    enzyme_dip,
+    impurity,
+    purity,
 )
 REPORT_ONLY = (
     decades,
@@ -354,5 +436,8 @@ REPORT_ONLY = (
     declared_pass_fail,
     censored_log,
     switch_glitch,
+    counts,
+    synergy,
+    ridge,
 )
 LABS: dict[str, Callable[..., Lab]] = {make.__name__: make for make in DEVELOPMENT + REPORT_ONLY}

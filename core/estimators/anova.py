@@ -142,24 +142,23 @@ class Anova:
             kernel *= 1 + (weight * self.features[at]) @ self.features[at].T
         return np.asarray((kernel - 1) / (np.prod(1 + weights) - 1))
 
-    def omitted(self) -> Floats:
-        """(u, q) for all of the sample, features of what the model's terms omit, with variances that add up to about 1.
+    def omitted(self) -> tuple[Floats, Floats]:
+        """For all of the sample, (u, q) features of the interactions that the model omits, and (u, r) of its shapes.
 
-        Half is any interaction of the factors. In the other half a factor's effect grows with the others' effects, as
-        it does where they multiply or saturate: Tukey's non-additivity, which is largest just where greedy rows crowd.
-        Beside them a number's effect may leave its line and square abruptly, as at a threshold or a cliff.
+        The interactions' variances add up to 1. Half is any function of the factors. In the other half a factor's
+        effect grows with the others' effects, as it does where they multiply or saturate: Tukey's non-additivity, which
+        is largest just where greedy rows crowd. The shapes let a number's effect jump, as at a threshold or a cliff.
         """
         _, cells, setting = np.unique(self._space.keys(self.sample.points), return_index=True, return_inverse=True)
         weights, marks, features = self.weights(self.leading), np.unique(setting[self.cells]), self._features(cells)
         fitted = np.column_stack([features[at] @ self.mains[at] for at in self.leading])
-        product, modelled, tukey, rough = np.ones((len(fitted), len(marks))), 1.0, 0.0, 0.0
+        product, modelled, tukey, shapes = np.ones((len(fitted), len(marks))), 1.0, 0.0, []
         general_size, tukey_size = np.prod(1 + weights) - 1 - weights.sum(), 0.0
         for place, (at, weight) in enumerate(zip(self.leading, weights, strict=True)):
-            own, rest = np.sqrt(weight) * features[at], np.sqrt(weight) * self._beyond_terms(at, features[at], cells)
-            part = own @ own[marks].T
+            shapes.append(np.sqrt(weight / 2) * self._beyond_terms(at, features[at], cells))
+            part = weight * features[at] @ features[at][marks].T
             product *= 1 + part
             modelled += part
-            rough += rest @ rest[marks].T
             paired = np.array([other == at or self._paired(at, other) for other in self.leading])
             for earlier in np.flatnonzero(paired[:place]):
                 first, second = (self.line(each, features) for each in (at, self.leading[earlier]))
@@ -167,8 +166,8 @@ class Anova:
             others = fitted @ ~paired
             tukey += part * np.outer(others, others[marks])
             tukey_size += weight * (self.strengths[self.leading] @ ~paired)
-        kernel = (product - modelled) / (general_size or 1.0) + tukey / (tukey_size or 1.0) + rough
-        return square_root(kernel / 2, marks)[setting]
+        kernel = (product - modelled) / (general_size or 1.0) + tukey / (tukey_size or 1.0)
+        return square_root(kernel / 2, marks)[setting], np.hstack(shapes)[setting]
 
     def _features(self, cells: Ints) -> list[Floats]:
         coordinates = self._space.coordinates_of(self.sample.points[cells])
@@ -180,7 +179,7 @@ class Anova:
     def _beyond_terms(self, at: int, features: Floats, cells: Ints) -> Floats:
         """At these cells, the shapes of a number's effect that are orthogonal to its line and square in the model.
 
-        They share a variance of 1 equally. A part of a mixture has none, since its shapes follow the other parts' terms.
+        They share a variance of 1 equally. A mixture's part has none: its shapes follow the other parts' terms.
         """
         model, index, basis = self.sample.model, self.factors[at], self.bases[at]
         if not basis.factor.curved or index in self._space.mixed:

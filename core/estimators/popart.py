@@ -41,6 +41,9 @@ def popart(study: Study, dataset: Dataset) -> Fit:
     piled = np.average(sample.piled(counted.values) & (counted.censoring == EXACT), weights=sample.votes)
     intervals = Intervals(whitened, _chances(model, delta), graded and sample.resolution > 1e-9, graded * piled)
     step = intervals.step(pilot)
+    if whitened.additive is not None:
+        # A crowd on a flat stretch makes the interactions look well known, so allowing for them may narrow nothing.
+        step = step.at_least(replace(intervals, whitened=replace(whitened, sample=whitened.additive)).step(pilot))
     centres = _against_median(model, step.estimates)
     lower, upper = centres - step.margins, centres + step.margins
     if counted.censoring.any():

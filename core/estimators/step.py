@@ -1,6 +1,6 @@
 """PopArt's step, the pilot plus Q⁻¹ times the mean of row × residual, and the one interval of each effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -25,6 +25,11 @@ class Step:
     """How far each estimate is from 0, as a standard normal score."""
     sparse: bool
     """Most intervals count on sparsity."""
+
+    def at_least(self, other: "Step") -> "Step":
+        """With margins no narrower than the other's, and scores that shrink in proportion."""
+        margins = np.where(other.margins > self.margins, other.margins, self.margins)
+        return replace(self, margins=margins, scores=self.scores * self.margins / margins)
 
 
 @dataclass(frozen=True)

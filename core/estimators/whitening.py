@@ -30,12 +30,14 @@ class Whitened:
     """The share of that which is put down to omitted interactions, where the cells crowd."""
     block_df: float = np.inf
     """The degrees of freedom on which the variation between blocks is judged."""
+    additive: Sample | None = None
+    """Where `sample` allows for interactions, the same without that allowance."""
 
 
 def whiten(sample: Sample, pilot: Ints) -> Whitened:
     columns = working_columns(sample, pilot)
     sample, noise = weigh_replicates(sample, columns)
-    omitted, expected = _omitted(sample)
+    omitted, shapes, expected = _omitted(sample)
     if not sample.blocks.any() and not omitted.size:
         return Whitened(sample, noise)
 
@@ -47,9 +49,12 @@ def whiten(sample: Sample, pilot: Ints) -> Whitened:
     if sample.blocks.any():
         used = sample.block_basis.T @ Regression.of(whitened, columns).solver.basis
         block_df = max(len(used) - float(np.sum(used**2)), 0)
-    if interactions:
-        whitened = decorrelate(whitened, np.sqrt(interactions) * sample.demean(omitted, shifts))
-    return Whitened(whitened, noise, interactions / (1 + interactions), block_df)
+    if not interactions:
+        return Whitened(whitened, noise, 0.0, block_df)
+    allowing, additive = (
+        decorrelate(whitened, np.sqrt(interactions) * sample.demean(each, shifts)) for each in (omitted, shapes)
+    )
+    return Whitened(allowing, noise, interactions / (1 + interactions), block_df, additive)
 
 
 def weigh_replicates(sample: Sample, columns: Ints | None) -> tuple[Sample, float]:
@@ -75,11 +80,13 @@ def decorrelate(sample: Sample, features: Floats) -> Sample:
     return replace(sample, rows=rows, target=target)
 
 
-def _omitted(sample: Sample) -> tuple[Floats, float]:
-    """(u, q) features of what the model omits, none unless the cells crowd, and the variance to expect of it."""
+def _omitted(sample: Sample) -> tuple[Floats, Floats, float]:
+    """Features of what the model omits, none unless the cells crowd; its shapes alone; and the variance to expect."""
     if sample.model.intercept and (anova := Anova(sample)).crowded:
-        return anova.omitted() * np.sqrt(sample.weights)[:, None], CONSTANTS.interaction_size * anova.strengths.sum()
-    return np.empty((len(sample), 0)), 0.0
+        interactions, shapes = (each * np.sqrt(sample.weights)[:, None] for each in anova.omitted())
+        return np.hstack([interactions, shapes]), shapes, CONSTANTS.interaction_size * anova.strengths.sum()
+    nothing = np.empty((len(sample), 0))
+    return nothing, nothing, 0.0
 
 
 class Likelihood:

@@ -48,10 +48,18 @@ def test_a_session_with_a_long_tail_does_not_stop_too_soon(name, runs):
     assert scores_of(stopped, "spent").mean() < 0.5
 
 
-@pytest.mark.parametrize("name", ["glitch", "peak_glitch", "multiplying_glitch"])
+@pytest.mark.parametrize("name", ["glitch", "peak_glitch", "multiplying_glitch", "enzyme_dip"])
 def test_a_glitch_is_set_aside(name):
     bench = Bench(LABS[name])
     assert sum(bench.play(None, seed)["glitch set aside"] for seed in range(10)) >= 8
+
+
+@pytest.mark.parametrize("name", ["cliff", "impurity", "purity"])
+def test_a_search_that_crowds_at_an_edge_or_a_floor_keeps_its_promises(name):
+    bench = Bench(LABS[name])
+    runs = [bench.play(None, seed) for seed in range(30)]
+    assert scores_of(runs, "effects hold").sum() >= 27
+    assert scores_of(runs, "real left out").sum() <= 3
 
 
 @pytest.mark.parametrize("name", ["peak", "censored"])
