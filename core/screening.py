@@ -35,8 +35,6 @@ class Thresholds:
     """Between the 15 that must be caught, less its own error, and what log-normal or t₃ noise reaches by chance."""
     ordinary: float = 3.0
     """A value this near, by the noise of its own replicates, is real: the much-repeated best may be far quieter."""
-    unrepeatable: float = 5.0
-    """So far by that noise, an error that is twice any other is a glitch: the others may be the model's misfit."""
     absurd: float = 1_000.0
     """No doubt protects a value this far out, such as an instrument's code for an error."""
     chance: float = 0.01
@@ -93,11 +91,10 @@ class _Screen:
             distances = np.maximum(self._distances(deletions, left_out, self._floor, THRESHOLDS.glitch), outvoted)
             if np.array_equal(left_out, suspects):
                 break
-        # Replicates have the last word. They show the noise where the model misfits, and where it is unusually large.
-        sizes = np.abs(deletions.errors)
-        strays = sizes / self._local_noise()
-        lone = (sizes > 2 * np.sort(sizes)[-2]) & (strays > THRESHOLDS.unrepeatable)
-        distances = np.where(lone, np.fmax(distances, strays), distances) * ~(strays < THRESHOLDS.ordinary)
+        # Replicates have the last word: their errors are free of the model's misfit, and show where the noise is large.
+        own = replace(deletions, df=min(deletions.df, self._sample.replicates))
+        distances = np.maximum(distances, self._distances(own, left_out, self._floor, THRESHOLDS.glitch, replicated))
+        distances[np.abs(deletions.errors) < THRESHOLDS.ordinary * self._local_noise()] = 0
         far = distances > 0
         if not far.any():
             return far, far
@@ -133,17 +130,19 @@ class _Screen:
         opposed = deletions.errors * deletions.errors[worst] < 0
         return large & ~(opposed & (needed | ~left_out[worst]))
 
-    def _distances(self, deletions: Deletions, suspects: Bools, floor: float, least: float) -> Floats:
-        """(n,) of the largest set of suspects that stands at `least` so far from the others; 0 for those.
+    def _distances(
+        self, deletions: Deletions, suspects: Bools, floor: float, least: float, among: Bools | bool = True
+    ) -> Floats:
+        """(n,) of the largest set of suspects that stands at `least` so far from the others `among` them; 0 for those.
 
         The standard error is stretched until the largest of the others is one that Gaussian noise would give. On the
         side to which they are skewed, it grows with as much of their skewness as chance would not give.
         """
-        count = len(suspects)
+        count, suspects, signed = len(suspects), suspects & among, deletions.errors * among
         if not suspects.any() or deletions.df < 2:
             return np.zeros(count)
-        order = np.argsort(np.abs(deletions.errors))
-        ranked, votes = deletions.errors[order], self._votes[order]
+        order = np.argsort(np.abs(signed))
+        ranked, votes = signed[order], (self._votes * among)[order]
         # Each entry describes the errors up to a cut, and is set against the one after it.
         totals = np.maximum(np.cumsum(votes), 1)
         squares, cubes = (np.cumsum(votes * ranked**power)[:-1] / totals[:-1] for power in (2, 3))
