@@ -91,10 +91,7 @@ class _Screen:
             distances = np.maximum(self._distances(deletions, left_out, self._floor, THRESHOLDS.glitch), outvoted)
             if np.array_equal(left_out, suspects):
                 break
-        # Replicates have the last word: their errors are free of the model's misfit, and show where the noise is large.
-        own = replace(deletions, df=min(deletions.df, self._sample.replicates))
-        distances = np.maximum(distances, self._distances(own, left_out, self._floor, THRESHOLDS.glitch, replicated))
-        distances[np.abs(deletions.errors) < THRESHOLDS.ordinary * self._local_noise()] = 0
+        distances = self._by_replicates(deletions, left_out, distances)
         far = distances > 0
         if not far.any():
             return far, far
@@ -138,7 +135,7 @@ class _Screen:
         The standard error is stretched until the largest of the others is one that Gaussian noise would give. On the
         side to which they are skewed, it grows with as much of their skewness as chance would not give.
         """
-        count, suspects, signed = len(suspects), suspects & among, deletions.errors * among
+        count, signed = len(suspects), deletions.errors * among
         if not suspects.any() or deletions.df < 2:
             return np.zeros(count)
         order = np.argsort(np.abs(signed))
@@ -156,6 +153,19 @@ class _Screen:
             cut = int(apart.argmax())
             distances[order[cut + 1 :]] = np.abs(ranked[cut + 1 :]) / errors[cut]
         return distances
+
+    def _by_replicates(self, deletions: Deletions, suspects: Bools, distances: Floats) -> Floats:
+        """The (n,) distances, once replicates have had the last word.
+
+        Their errors are free of the model's misfit, so a suspect that errs twice as much as any lone value is judged
+        among them alone. They also show where the noise is larger than usual.
+        """
+        counts, sizes = self._sample.counts[self._sample.index], np.abs(deletions.errors)
+        replicated = counts > 2
+        own = replace(deletions, df=min(deletions.df, np.sum(1 - 1 / counts[replicated & ~suspects])))
+        suspects = suspects & (sizes > 2 * sizes[~replicated].max(initial=0))
+        distances = np.maximum(distances, self._distances(own, suspects, self._floor, THRESHOLDS.glitch, replicated))
+        return np.where(sizes < THRESHOLDS.ordinary * self._local_noise(), 0, distances)
 
     def _local_noise(self) -> Floats:
         """(n,) from three or more replicates, with those of the next higher and lower medians; NaN with fewer."""
