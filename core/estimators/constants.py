@@ -45,7 +45,7 @@ class Constants:
     interaction_size: float = 0.5
     """The variance of omitted interactions, over that of the main effects, that crowded data must refute."""
     refuted: float = 6.63
-    """Twice the log likelihood ratio that refutes it: the 1% point of χ²₁."""
+    """Twice the log likelihood ratio that refutes it, or shows a jump: the 1% point of χ²₁."""
     contradiction: float = 4.0
     """Imported data are dropped where new responses miss their fit by this many times the variance of the noise."""
     undetected: float = 4.0

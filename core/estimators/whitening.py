@@ -38,11 +38,19 @@ def whiten(sample: Sample, pilot: Ints) -> Whitened:
     columns = working_columns(sample, pilot)
     sample, noise = weigh_replicates(sample, columns)
     omitted, shapes, expected = _omitted(sample)
-    if not sample.blocks.any() and not omitted.size:
+    if not sample.blocks.any() and not omitted.size + shapes.size:
         return Whitened(sample, noise)
 
-    likelihood = Likelihood(Regression.of(sample, columns), omitted)
+    fit = Regression.of(sample, columns)
+    likelihood = Likelihood(fit, omitted)
     shifts = likelihood.block_ratio(0)
+    if shapes.size and fit.error.df >= 1:
+        # A design at the ends of a range could never refute a jump between them, so jumps must be shown.
+        jumping = Likelihood(fit, both := np.hstack([omitted, shapes]))
+        if likelihood.profile(shifts)[0].min() - jumping.profile(shifts)[0].min() > CONSTANTS.refuted:
+            likelihood, omitted = jumping, both
+        else:
+            shapes = shapes[:, :0]
     if interactions := likelihood.interaction_ratio(shifts, expected):
         shifts = likelihood.block_ratio(interactions)
     whitened, block_df = sample.within_blocks(shifts), np.inf
@@ -81,10 +89,10 @@ def decorrelate(sample: Sample, features: Floats) -> Sample:
 
 
 def _omitted(sample: Sample) -> tuple[Floats, Floats, float]:
-    """Features of what the model omits, none unless the cells crowd; its shapes alone; and the variance to expect."""
+    """`Anova.omitted`, but nothing unless the cells crowd, and the variance to expect of it."""
     if sample.model.intercept and (anova := Anova(sample)).crowded:
         interactions, shapes = (each * np.sqrt(sample.weights)[:, None] for each in anova.omitted())
-        return np.hstack([interactions, shapes]), shapes, CONSTANTS.interaction_size * anova.strengths.sum()
+        return interactions, shapes, CONSTANTS.interaction_size * anova.strengths.sum()
     nothing = np.empty((len(sample), 0))
     return nothing, nothing, 0.0
 
@@ -116,11 +124,15 @@ class Likelihood:
         """
         if not self._omitted or self._df < 1:
             return 0.0
-        deviances, noises = np.transpose([self._deviance(shifts, ratio) for ratio in RATIOS])
+        deviances, noises = self.profile(shifts)
         best, usual = int(deviances.argmin()), int(np.count_nonzero(RATIOS[:-1] * noises[:-1] < expected))
         best *= deviances[0] - deviances[best] > evidence
         plausible = np.flatnonzero(deviances[: usual + 1] - deviances.min() < CONSTANTS.refuted)
         return float(RATIOS[plausible.max(initial=best)])
+
+    def profile(self, shifts: float) -> Floats:
+        """(2, r) the deviance and the variance of the noise at each of the `RATIOS` for interactions."""
+        return np.transpose([self._deviance(shifts, ratio) for ratio in RATIOS])
 
     def _ratio(self, log: float) -> float:
         """From the log of the factor by which shifts inflate the variance of a usual block's mean."""

@@ -153,3 +153,8 @@ def test_bad_input_names_its_field(change):
 def test_too_much_work_is_refused():
     with pytest.raises(LimitError, match="fewer `runs`"):
         plan_budget(study(), noise_sd=1, effect_size=1, effects=1, budgets=[1_000_000], runs=2_000)
+
+
+def test_a_design_at_the_ends_of_ranges_pays_nothing_for_jumps_that_nothing_shows():
+    plan = plan_budget(study("ranges"), noise_sd=1, difference=4, effects=1, budgets=[20], runs=60)
+    assert plan.budgets[0].chance > 0.75
