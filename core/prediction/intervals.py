@@ -7,7 +7,7 @@ and withheld where simulation shows that they cannot be trusted. Their coverage 
 import math
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import chdtri, stdtrit
 
 from core.arrays import Floats
 from core.prediction.posterior import Posterior
@@ -17,6 +17,8 @@ RIVALS = 1_000
 # An interval is widened by the share WIDENING / n, for the variances that were learnt from the same n responses.
 WIDENING = 10
 SPARE = 4
+# The model's errors are checked in groups of an eighth of the settings, and at least so many, at this level.
+GROUP, CHECK_LEVEL = 8, 0.01
 
 
 def critical_value(posterior: Posterior, chance: float) -> float:
@@ -25,8 +27,11 @@ def critical_value(posterior: Posterior, chance: float) -> float:
     return -float(stdtrit(count - 1, chance)) * (1 + WIDENING / count) if _supported(posterior) else math.nan
 
 
-def margins(posterior: Posterior, variances: Floats, noise: Floats, delta: float) -> tuple[Floats, Floats]:
-    """(n,) half the widths for the means and for single responses, on the standard scale."""
+def margins(
+    posterior: Posterior, levels: Floats, variances: Floats, noise: Floats, delta: float
+) -> tuple[Floats, Floats]:
+    """(n,) half the widths for the means and for single responses, at these predicted levels on the standard scale."""
+    variances = variances * _stretch(posterior, levels)
     rivals = min(posterior.inputs.space.size or RIVALS, RIVALS)
     # Rounding is an error that replicates do not average out, unless the noise spans several steps (Sheppard).
     step = posterior.resolution
@@ -35,6 +40,20 @@ def margins(posterior: Posterior, variances: Floats, noise: Floats, delta: float
         bias = 0.0
     means = critical_value(posterior, delta / rivals / 2) * np.sqrt(variances) + bias
     return means, np.hypot(means, critical_value(posterior, delta / 2) * np.sqrt(noise))
+
+
+def _stretch(posterior: Posterior, levels: Floats) -> Floats:
+    """(n,) by how much the variances fall short at these predicted levels, where settings left out in turn show it.
+
+    The variances are learnt mostly where a search crowds. If the response is flat there, it is rougher elsewhere.
+    """
+    fitted, surprises = posterior.surprises
+    order, size = np.argsort(fitted), max(GROUP, len(fitted) // GROUP)
+    if len(order) < 2 * size:
+        return np.ones(len(levels))
+    totals = np.pad(np.cumsum([fitted[order], surprises[order]], axis=1), ((0, 0), (1, 0)))
+    shortfalls = np.interp(levels, *(totals[:, size:] - totals[:, :-size]) / size)
+    return np.where(shortfalls > chdtri(size, CHECK_LEVEL) / size, shortfalls, 1)
 
 
 def _supported(posterior: Posterior) -> bool:

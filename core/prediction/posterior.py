@@ -8,6 +8,7 @@ from scipy.special import erfcx
 
 from core.arrays import Floats, Ints
 from core.dataset import Dataset
+from core.lazy import lazy
 from core.model import Model
 from core.observations import EXACT
 from core.points import Points
@@ -62,6 +63,12 @@ class Posterior:
     @property
     def likeliest(self) -> Regression:
         return self.regressions[int(self.chances.argmax())]
+
+    @lazy
+    def surprises(self) -> tuple[Floats, Floats]:
+        """(u,) each site's fitted mean, and its squared error as the others predict it, over that error's variance."""
+        residuals, variances, leverages = self.likeliest.residuals()
+        return self.likeliest.site_means - residuals, residuals**2 / variances / np.maximum(1 - leverages, 1e-12)
 
     def shifts_of(self, blocks: Ints) -> Floats:
         """(n,) for blocks as the observations number them."""

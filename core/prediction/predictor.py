@@ -100,7 +100,7 @@ class Predictor:
             return np.tile(known_values(response, self.study.space, points), (5, 1))
         posterior = self.posterior(column)
         means, variances, noise = posterior.moments(points)
-        mean, single = margins(posterior, variances, noise, self.study.options.delta)
+        mean, single = margins(posterior, means, variances, noise, self.study.options.delta)
         ends = means + np.array([0 * means, -mean, mean, -single, single])
         if ceiling := posterior.ceiling:
             # The end towards the ceiling may reach it. The other allows for dips too rare to have been seen.

@@ -59,6 +59,7 @@ def test_a_search_that_crowds_at_an_edge_or_a_floor_keeps_its_promises(name):
     bench = Bench(LABS[name])
     runs = [bench.play(None, seed) for seed in range(30)]
     assert scores_of(runs, "effects hold").sum() >= 27
+    assert scores_of(runs, "named hold").mean() > 0.92
     assert scores_of(runs, "real left out").sum() <= 3
 
 
