@@ -13,6 +13,7 @@ from core.arrays import Bools, Floats
 from core.dataset import Dataset
 from core.estimators.deletion import Deletions, delete
 from core.estimators.sample import Sample
+from core.estimators.variance import noise_by_level
 from core.observations import EXACT
 from core.study import Study
 
@@ -33,8 +34,8 @@ class Thresholds:
     """Among more settings than this, suspects are sought by the pilot alone, for speed."""
     glitch: float = 7.0
     """Between the 15 that must be caught, less its own error, and what log-normal or t₃ noise reaches by chance."""
-    ordinary: float = 3.0
-    """A value this near, by the noise of its own replicates, is real: the much-repeated best may be far quieter."""
+    ordinary: float = 4.0
+    """A value this near, by the noise at its own level, is real: the much-repeated best may be far quieter."""
     absurd: float = 1_000.0
     """No doubt protects a value this far out, such as an instrument's code for an error."""
     chance: float = 0.01
@@ -157,35 +158,21 @@ class _Screen:
     def _by_replicates(self, deletions: Deletions, suspects: Bools, distances: Floats) -> Floats:
         """The (n,) distances, once replicates have had the last word.
 
-        Their errors are free of the model's misfit, so a suspect that errs twice as much as any lone value is judged
-        among them alone. They also show where the noise is larger than usual.
+        Their errors are free of the model's misfit, so a suspect that errs more than any lone value is judged among
+        them too. They also show where the noise is larger than usual.
         """
-        counts, sizes = self._sample.counts[self._sample.index], np.abs(deletions.errors)
+        cells, sizes = self._sample.index, np.abs(deletions.errors)
+        counts = self._sample.counts[cells]
         replicated = counts > 2
         own = replace(deletions, df=min(deletions.df, np.sum(1 - 1 / counts[replicated & ~suspects])))
-        suspects = suspects & (sizes > 2 * sizes[~replicated].max(initial=0))
+        suspects = suspects & (sizes > sizes[~replicated].max(initial=0))
         distances = np.maximum(distances, self._distances(own, suspects, self._floor, THRESHOLDS.glitch, replicated))
-        return np.where(sizes < THRESHOLDS.ordinary * self._local_noise(), 0, distances)
-
-    def _local_noise(self) -> Floats:
-        """(n,) from three or more replicates, with those of the next higher and lower medians; NaN with fewer."""
-        cells, counts = self._sample.index, self._sample.counts.astype(np.int64)
-        noise, repeated = np.full(len(counts), np.nan), np.flatnonzero(counts > 2)
-        if (pooled := self._dataset.replicate_sd) is None or not len(repeated):
-            return noise[cells]
-        starts = np.cumsum(counts) - counts
-
-        def medians(values: Floats) -> Floats:
-            ordered = values[np.lexsort((values, cells))]
-            return np.asarray((ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2)
-
-        levels = medians(self._values)
-        repeated = repeated[np.argsort(levels[repeated])]
-        spreads = medians(np.abs(self._values - levels[cells]))[repeated] / ndtri(3 / 4)
-        # Scatter beyond that of all the settings is no noise, but a second glitch.
-        variances = np.convolve(np.pad(spreads.clip(max=levels.std()) ** 2, 1, "edge"), np.ones(3) / 3, "valid")
-        noise[repeated] = np.sqrt(variances).clip(min=max(pooled, self._floor))
-        return noise[cells]
+        if not distances.any() or (usual := self._dataset.replicate_sd) is None:
+            return distances
+        # Values at a limit have no vote, and count as lone ones.
+        cells = np.where(self._votes > 0, cells, len(self._sample) + np.arange(len(cells)))
+        noise = noise_by_level(self._values, cells, self._values - deletions.misses, max(usual, self._floor))
+        return np.where(sizes < THRESHOLDS.ordinary * noise, 0, distances)
 
     def _confirmed(self, deletions: Deletions, far: Bools) -> Bools:
         """(n,) far values that replicates agree with: a majority of at least three or, in a table, both of a pair."""
