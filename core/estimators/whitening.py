@@ -105,6 +105,7 @@ class Likelihood:
         columns = np.column_stack([omitted, fit.solver.basis, fit.residuals])
         self._gram, self._means = columns.T @ columns, fit.sample.block_basis.T @ columns
         self._gram[-1, -1] += fit.sample.scatter + fit.sample.floor * max(self._df, 1)
+        self._profiles: dict[float, Floats] = {}
 
     def block_ratio(self, interactions: float) -> float:
         if not self._sample.blocks.any() or self._df < 1:
@@ -132,7 +133,9 @@ class Likelihood:
 
     def profile(self, shifts: float) -> Floats:
         """(2, r) the deviance and the variance of the noise at each of the `RATIOS` for interactions."""
-        return np.transpose([self._deviance(shifts, ratio) for ratio in RATIOS])
+        if shifts not in self._profiles:
+            self._profiles[shifts] = np.transpose([self._deviance(shifts, ratio) for ratio in RATIOS])
+        return self._profiles[shifts]
 
     def _ratio(self, log: float) -> float:
         """From the log of the factor by which shifts inflate the variance of a usual block's mean."""

@@ -8,7 +8,7 @@ from core.points import Points
 from core.policies import exploration
 from core.policies.acquisition import acquire
 from core.policies.base import History, Schedule
-from core.policies.commit import ExploreThenCommit
+from core.policies.commit import ExploreThenCommit, screening_length
 from core.policies.information import choose_informatively
 from core.policies.pace import review_gap
 from core.policies.rechecks import suspected, with_rechecks
@@ -67,5 +67,13 @@ class Adaptive:
         points = with_rechecks(history, acquire(history, wanted, ruling_out=stops), max(gap, count), doubts)
         # Whether it is settled costs a second search, and matters only to stop or to say that a batch is all repeats.
         asked = stops or np.isin(study.space.keys(points), analysis.dataset().keys).all()
-        made = exploration.schedule(history, history.phase, "adaptive", points, wanted, gap)
-        return replace(made, settled=bool(asked) and analysis.ranking.settled)
+        settled = bool(asked) and analysis.ranking.settled
+        if settled and (owed := self._unscreened(history)) > 0:
+            return exploration.explore(study, history, count, gap=min(owed, gap))
+        return replace(exploration.schedule(history, history.phase, "adaptive", points, wanted, gap), settled=settled)
+
+    def _unscreened(self, history: History) -> int:
+        """The draws owed before a settled answer is believed. Picks near the best cannot show a far interaction."""
+        if self.study.options.exploration != "auto" or not self.study.space.factors:
+            return 0
+        return screening_length(self.study, history.budget) - exploration.explored(history)

@@ -63,6 +63,11 @@ def test_a_search_that_crowds_at_an_edge_or_a_floor_keeps_its_promises(name):
     assert scores_of(runs, "real left out").sum() <= 3
 
 
+def test_adaptive_looks_for_a_far_interaction_before_it_settles():
+    bench = Bench(LABS["synergy"])
+    assert sum(bench.play(None, seed, policy="adaptive")["wrongly settled"] for seed in range(12)) <= 1
+
+
 @pytest.mark.parametrize("name", ["peak", "censored"])
 def test_a_server_gives_the_answer_that_is_simulated(sqlite_server, name):
     with Client(sqlite_server.url, TOKEN) as client:
