@@ -47,7 +47,8 @@ def _stretch(posterior: Posterior, levels: Floats) -> Floats:
 
     The variances are learnt mostly where a search crowds. If the response is flat there, it is rougher elsewhere.
     """
-    fitted, surprises = posterior.surprises
+    residuals = posterior.likeliest.sampled_residuals
+    fitted, surprises = residuals.fitted, residuals.surprises
     order, size = np.argsort(fitted), max(GROUP, len(fitted) // GROUP)
     if len(order) < 2 * size:
         return np.ones(len(levels))

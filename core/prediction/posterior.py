@@ -8,7 +8,6 @@ from scipy.special import erfcx
 
 from core.arrays import Floats, Ints
 from core.dataset import Dataset
-from core.lazy import lazy
 from core.model import Model
 from core.observations import EXACT
 from core.points import Points
@@ -63,12 +62,6 @@ class Posterior:
     @property
     def likeliest(self) -> Regression:
         return self.regressions[int(self.chances.argmax())]
-
-    @lazy
-    def surprises(self) -> tuple[Floats, Floats]:
-        """(u,) each site's fitted mean, and its squared error as the others predict it, over that error's variance."""
-        residuals, variances, leverages = self.likeliest.residuals()
-        return self.likeliest.site_means - residuals, residuals**2 / variances / np.maximum(1 - leverages, 1e-12)
 
     def shifts_of(self, blocks: Ints) -> Floats:
         """(n,) for blocks as the observations number them."""
@@ -144,13 +137,12 @@ class Posterior:
         """(n,) the mean and variance of each value's expectation, given all the others, and its noise."""
         regression, site = self.likeliest, self.placement.sites[self.placement.cells]
         shifts = regression.shifts[self.placement.blocks[self.placement.cells]]
-        residuals, variances, leverages = regression.residuals()
-        noise, left = regression.noise * regression.inflation, np.maximum(1 - leverages, 1e-12)
+        residuals, noise = regression.residuals, regression.noise * regression.inflation
         levelled = (self._values - shifts) * self._weights
         totals = np.bincount(site, levelled)
         # What the other sites say of a site, and then what its other values add.
-        prior_means = totals / regression.site_weights - residuals / left
-        prior_precisions = 1 / np.maximum(variances / left - noise / regression.site_weights, 1e-12)
+        prior_means = totals / regression.site_weights - residuals.misses / residuals.free
+        prior_precisions = 1 / np.maximum(residuals.variances / residuals.free - noise / regression.site_weights, 1e-12)
         precisions = prior_precisions[site] + (regression.site_weights[site] - self._weights) / noise[site]
         pulls = (prior_means * prior_precisions)[site] + (totals[site] - levelled) / noise[site]
         return pulls / precisions + shifts, 1 / precisions, noise[site]

@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.linalg.blas import dsyrk
 
 from core.arrays import Floats, Ints
+from core.lazy import lazy
 from core.prediction.cells import Cells
 from core.prediction.features import Features
 from core.prediction.hyperparameters import (
@@ -57,6 +58,23 @@ class Belief:
         return shared + np.sqrt(self.own)[:, None] * rng.standard_normal(shared.shape)
 
 
+@dataclass(frozen=True)
+class Residuals:
+    fitted: Floats
+    """(k,) the features' fit at each site."""
+    misses: Floats
+    """(k,) the site's mean less that."""
+    variances: Floats
+    """(k,) of the site's mean about the features."""
+    free: Floats
+    """(k,) one less its leverage."""
+
+    @property
+    def surprises(self) -> Floats:
+        """(k,) each site's squared error as the others predict it, over that error's variance."""
+        return self.misses**2 / self.variances / self.free
+
+
 class Regression:
     def __init__(self, features: Features, cells: Cells, learnt: Hyperparameters) -> None:
         self.features, self._cells, self.learnt = features, cells, learnt
@@ -75,7 +93,8 @@ class Regression:
         # The noise depends on the mean. A first fit, on a bounded sample, can only take that from the values.
         count = len(self.site_means)
         stride = count * features.size // KEPT_CELLS + 1
-        sample = list(self._rows(np.arange(0, count, stride)))
+        self._sampled = np.arange(0, count, stride)
+        sample = list(self._rows(self._sampled))
         self._kept = sample if stride == 1 else None
         self.noise = self._site_noise(self.site_means, np.arange(count))
         self._solve(*self._moments(sample)[:2])
@@ -134,14 +153,23 @@ class Regression:
             return np.empty((len(self.site_means[sites]), 0))
         return self._shares[sites].toarray() - self._cells.placement.block_weights
 
-    def residuals(self) -> tuple[Floats, Floats, Floats]:
-        """(u,) each site's mean less the features' fit, its variance about the features, and its leverage."""
-        found = np.zeros((3, len(self.site_means)))
-        for sites, rows, own in self._chunks():
-            variances = (own + self._errors(sites)) * self.inflation
-            leverages = np.sum((rows @ self._root) ** 2, axis=1) / variances
-            found[:, sites] = self.site_means[sites] - rows @ self._weights, variances, leverages
-        return found[0], found[1], found[2]
+    @lazy
+    def residuals(self) -> Residuals:
+        """Of every site."""
+        return self._residuals(self._chunks())
+
+    @lazy
+    def sampled_residuals(self) -> Residuals:
+        """Of a bounded, even sample of the sites."""
+        return self.residuals if self._kept else self._residuals(self._rows(self._sampled))
+
+    def _residuals(self, chunks: Iterable[Chunk]) -> Residuals:
+        parts = []
+        for sites, rows, own in chunks:
+            fitted, variances = rows @ self._weights, (own + self._errors(sites)) * self.inflation
+            free = np.maximum(1 - np.sum((rows @ self._root) ** 2, axis=1) / variances, 1e-12)
+            parts.append([fitted, self.site_means[sites] - fitted, variances, free])
+        return Residuals(*np.hstack(parts))
 
     def _errors(self, sites: Ints) -> Floats:
         """(k,) the variance that noise gives these sites' means."""

@@ -24,7 +24,7 @@ def suspects(posterior: Posterior, most: int) -> Points:
     sites, values = placement.sites[placement.cells], posterior.units.standardise(dataset.levelled)
     means, variances, noise = posterior.cavities()
     misses = np.abs(values - means)
-    of_sites = posterior.surprises[1]
+    of_sites = posterior.likeliest.residuals.surprises
     judged = (dataset.censoring == EXACT) & ~dataset.imported
     order = np.argsort(-np.maximum(misses**2 / (variances + noise), of_sites[sites]) * judged, kind="stable")
     worst = order[np.sort(np.unique(sites[order], return_index=True)[1])[:most]]
