@@ -19,15 +19,13 @@ def noise_by_level(values: Floats, cells: Ints, levels: Floats, usual: float) ->
     beforehand would leave out the evidence.
     """
     constant, counts = np.full(len(values), usual), np.bincount(cells)
-    if counts.max() < 2 or not np.ptp(levels):
+    if not (repeated := counts > 1).any() or not np.ptp(levels):
         return constant
     places = (levels - levels.min()) / np.ptp(levels)
     squares, worst = (values - np.bincount(cells, values)[cells] / counts[cells]) ** 2, np.zeros(len(counts))
     np.maximum.at(worst, cells, squares)
-    k, scatter, worst, at = (
-        each[counts > 1] for each in (counts, np.bincount(cells, squares), worst, np.bincount(cells, places))
-    )
-    at, without_worst = at / k, scatter - worst * k / (k - 1)
+    k, scatter = counts[repeated], np.bincount(cells, squares)[repeated]
+    at, without_worst = np.bincount(cells, places)[repeated] / k, scatter - worst[repeated] * k / (k - 1)
     odds = np.log(GLITCH_RATE / np.ptp(values) * np.sqrt(2 * np.pi * k / (k - 1)))
 
     def fit(growth: float, end: int) -> tuple[float, float, float, int]:
