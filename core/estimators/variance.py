@@ -15,9 +15,10 @@ SHOWN = 10.8
 def noise_by_level(values: Floats, cells: Ints, levels: Floats, usual: float) -> Floats:
     """(n,) the likeliest standard deviations that are linear in the `levels`, or the `usual` one if no growth shows.
 
-    The values of a cell are replicates. The likelihood allows for one glitch among them: leaving the far values out
-    beforehand would leave out the evidence.
+    The values of a cell are replicates. They are taken in threes, of which none, one or two may be glitches: leaving
+    the far values out beforehand would leave out the evidence.
     """
+    cells = _threes(cells)
     constant, counts = np.full(len(values), usual), np.bincount(cells)
     if not (repeated := counts > 1).any() or not np.ptp(levels):
         return constant
@@ -31,9 +32,17 @@ def noise_by_level(values: Floats, cells: Ints, levels: Floats, usual: float) ->
     def fit(growth: float, end: int) -> tuple[float, float, float, int]:
         sds = usual * SCALES[:, None] * (1 + growth * np.abs(at - end))
         either = np.logaddexp(-scatter / sds**2 / 2, odds + np.log(sds) - without_worst / sds**2 / 2)
-        deviances = 2 * np.sum((k - 1) * np.log(sds) - either, axis=1)
+        deviances = -2 * np.logaddexp(either - (k - 1) * np.log(sds), np.where(k > 2, 2 * odds, -np.inf)).sum(axis=1)
         return deviances.min(), usual * SCALES[deviances.argmin()], growth, end
 
     fits = [fit(growth, end) for end in (0, 1) for growth in GROWTHS]
     deviance, quietest, growth, end = min(fits)
     return quietest * (1 + growth * np.abs(places - end)) if fits[0][0] - deviance > SHOWN else constant
+
+
+def _threes(cells: Ints) -> Ints:
+    """(n,) numbered groups of up to three values from one cell."""
+    order, groups = np.argsort(cells, kind="stable"), np.empty_like(cells)
+    ranks = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
+    groups[order] = np.cumsum(ranks % 3 == 0) - 1
+    return groups

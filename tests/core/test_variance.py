@@ -23,3 +23,11 @@ def test_a_glitch_at_one_end_is_no_growth(seed):
     values = np.random.default_rng(seed).normal(LEVELS, 1)
     values[0] += 15
     assert (noise_by_level(values, CELLS, LEVELS, 1.0) == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_many_glitches_among_many_replicates_are_no_growth(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.choice(4, 1_000, p=[0.02, 0.08, 0.3, 0.6])
+    values = rng.normal(cells, 1) + rng.choice([-100, 0, 100], 1_000, p=[0.02, 0.96, 0.02])
+    assert (noise_by_level(values, cells, 1.0 * cells, 1.0) == 1).all()
