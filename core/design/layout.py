@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, occurrences
 from core.design.grid import drawn_marginal
 from core.design.marginals import GroupSolver
 from core.design.orthogonal import Choices, Orthogonal
@@ -58,8 +58,7 @@ class Lottery:
 
     def within(self, strata: Ints, phase: float) -> Floats:
         """A member of each of these strata, such that the visits to one stratum spread out over it."""
-        order, visits = np.argsort(strata, kind="stable"), np.empty(len(strata))
-        visits[order] = np.arange(len(strata)) - np.searchsorted(strata[order], strata[order])
+        visits = occurrences(strata)
         inside = 1e-6 + 0.99999 * ((phase + GOLDEN * visits) % 1)  # Rounding must not reach the next stratum.
         return self.at(np.cumsum(self._shares)[strata] - inside * self._shares[strata])
 

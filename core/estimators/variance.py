@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, occurrences
 
 # The standard deviations tried: at the quiet end of the levels, over the usual one, and their growth to the other end.
 SCALES, GROWTHS = np.geomspace(1 / 8, 2, 13), np.concatenate([[0], np.geomspace(0.5, 500, 13)])
@@ -18,7 +18,7 @@ def noise_by_level(values: Floats, cells: Ints, levels: Floats, usual: float) ->
     The values of a cell are replicates. They are taken in threes, of which none, one or two may be glitches: leaving
     the far values out beforehand would leave out the evidence.
     """
-    cells = _threes(cells)
+    cells = np.unique(cells * len(cells) + occurrences(cells) // 3, return_inverse=True)[1]
     constant, counts = np.full(len(values), usual), np.bincount(cells)
     if not (repeated := counts > 1).any() or not np.ptp(levels):
         return constant
@@ -38,11 +38,3 @@ def noise_by_level(values: Floats, cells: Ints, levels: Floats, usual: float) ->
     fits = [fit(growth, end) for end in (0, 1) for growth in GROWTHS]
     deviance, quietest, growth, end = min(fits)
     return quietest * (1 + growth * np.abs(places - end)) if fits[0][0] - deviance > SHOWN else constant
-
-
-def _threes(cells: Ints) -> Ints:
-    """(n,) numbered groups of up to three values from one cell."""
-    order, groups = np.argsort(cells, kind="stable"), np.empty_like(cells)
-    ranks = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
-    groups[order] = np.cumsum(ranks % 3 == 0) - 1
-    return groups

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from core.analysis import Analysis
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, occurrences
 from core.dataset import Dataset
 from core.design.sequence import quantiles
 from core.errors import InputError
@@ -117,7 +117,7 @@ class Trials:
         order = rng.permutation(np.flatnonzero(self._terms >= 0))
         order = order[np.argsort(self._terms[order], kind="stable")]
         terms = self._terms[order]
-        turns = np.arange(len(order)) - np.searchsorted(terms, terms)
+        turns = occurrences(terms)
         chosen: list[int] = []
         coefficients = np.zeros(model.contrasts.shape[1])
         basis = np.zeros((effects, len(coefficients)))

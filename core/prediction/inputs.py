@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, occurrences
 from core.model import Model
 from core.points import Points
 from core.units import peaks
@@ -47,7 +47,7 @@ class Inputs:
         self.owners = np.repeat(np.arange(len(factors)), widths)
         """(q,) the factor of each of the kernel's coordinates."""
         self._indicators = np.flatnonzero(np.repeat(widths, widths) > 1)
-        self._levels = (np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners))[self._indicators]
+        self._levels = occurrences(self.owners)[self._indicators]
 
     def encode(self, points: Points) -> Encoded:
         return Encoded(self.rows(points), self.unit(points))
